@@ -1,0 +1,1 @@
+"""Recognition of hand-drawn symbols in pen strokes."""

@@ -1,0 +1,1 @@
+"""Detectors of symbols in whole sketches."""

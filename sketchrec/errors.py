@@ -1,0 +1,5 @@
+"""The exception type for faults that the user can correct."""
+
+
+class InputError(ValueError):
+    """A corpus, manifest, model file or parameter is invalid. The message names the file and the cause."""

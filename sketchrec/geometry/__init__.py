@@ -1,0 +1,1 @@
+"""Geometry of strokes and boxes."""

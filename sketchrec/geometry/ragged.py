@@ -1,0 +1,60 @@
+"""Ragged arrays of ink: flat coordinates plus offsets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sketchrec.sketch import Sketch
+
+
+class InkBatch(NamedTuple):
+    """The strokes of many symbols. All arrays are C-contiguous and writable.
+
+    Stroke `s` is `points[stroke_offsets[s]:stroke_offsets[s + 1]]` (float64, shape (n, 2)). Symbol `i` has
+    the strokes `symbol_offsets[i]` to `symbol_offsets[i + 1]`. Offsets are int64.
+    """
+
+    points: np.ndarray
+    stroke_offsets: np.ndarray
+    symbol_offsets: np.ndarray
+
+    @property
+    def symbol_count(self) -> int:
+        return len(self.symbol_offsets) - 1
+
+    def select_symbols(self, indices: ArrayLike) -> InkBatch:
+        indices = np.asarray(indices, dtype=np.int64)
+        stroke_counts = np.diff(self.symbol_offsets)[indices]
+        strokes = expand_ranges(self.symbol_offsets[indices], stroke_counts)
+        point_counts = np.diff(self.stroke_offsets)[strokes]
+        points = self.points.take(expand_ranges(self.stroke_offsets[strokes], point_counts), axis=0)
+        return InkBatch(points, compute_offsets(point_counts), compute_offsets(stroke_counts))
+
+
+def compute_offsets(lengths: ArrayLike) -> np.ndarray:
+    """Return the int64 offsets, starting at 0, of consecutive ranges with the given lengths."""
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
+
+
+def expand_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Concatenate `arange(start, start + length)` over all ranges."""
+    offsets = compute_offsets(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def gather_symbol_ink(sketches: Sequence[Sketch]) -> InkBatch:
+    """Collect the ink of every symbol, in sketch order. Each span becomes one stroke."""
+    strokes = []
+    for sketch in sketches:
+        offsets = sketch.stroke_offsets.tolist()
+        for symbol in sketch.symbols:
+            for index, start, stop in symbol.spans.tolist():
+                strokes.append(sketch.points[offsets[index] + start : offsets[index] + stop])
+    stroke_counts = [len(symbol.spans) for sketch in sketches for symbol in sketch.symbols]
+    return InkBatch(
+        np.concatenate([np.empty((0, 2)), *strokes]),
+        compute_offsets([len(stroke) for stroke in strokes]),
+        compute_offsets(stroke_counts),
+    )

@@ -1,0 +1,1 @@
+"""Stroke file readers, corpus sources and exporters."""

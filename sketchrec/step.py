@@ -1,0 +1,145 @@
+"""The interface between recognition methods and the code that runs them.
+
+A method is a sequence of steps. A step's fields are its parameters. Each step maps sketches and the tables of
+earlier steps to a new table, and a fitted step first learns a state from training sketches. `Recognizer` runs
+the steps in one process; the pipeline runs each one as a cached stage.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict
+
+from sketchrec.columns import encode_alternatives
+from sketchrec.sketch import Sketch
+
+type State = Mapping[str, np.ndarray]
+type MethodKind = Literal["classification", "detection"]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The input of a step.
+
+    Attributes:
+        sketches: In `fit`, labelled sketches. In `transform`, a classifier receives symbols with empty
+            labels and a detector receives no symbols, unless `is_training` is true.
+        tables: The output of each step in `Step.inputs`, by step name.
+        states: The state of this step (in `transform`) and of every fitted step upstream of it.
+        is_training: Whether a step with `samples_training_rows` is producing training rows.
+        is_calibration: In `fit`, one flag per sketch, true for the calibration subset: the manifest's
+            validation split, or else some of the training writers. All false for a single sketch.
+        symmetry: The manifest's `symmetry`. Valid in `fit` only.
+        box_margin: The manifest's `box_margin`, in source units.
+        thread_count: The number of threads that `fit` may use. The result must not depend on it.
+    """
+
+    sketches: Sequence[Sketch]
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    states: Mapping[str, State] = field(default_factory=dict)
+    is_training: bool = False
+    is_calibration: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    symmetry: str = "none"
+    box_margin: float = 0.0
+    seed: int = 0
+    thread_count: int = 1
+
+    def get_labels(self) -> np.ndarray:
+        """Return the label of every symbol, in sketch order."""
+        return np.array([symbol.label for sketch in self.sketches for symbol in sketch.symbols], dtype=str)
+
+    def get_symbol_columns(self) -> dict[str, np.ndarray]:
+        """Return the columns `sketch_index` and `symbol_id` of a table with one row per symbol."""
+        counts = np.array([len(sketch.symbols) for sketch in self.sketches], dtype=np.int32)
+        sketch_index = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        first_rows = np.cumsum(counts, dtype=np.int32) - counts
+        symbol_id = np.arange(len(sketch_index), dtype=np.int32) - first_rows[sketch_index]
+        return {"sketch_index": sketch_index, "symbol_id": symbol_id}
+
+    def get_row_offsets(self, step_name: str) -> np.ndarray:
+        """Return offsets such that sketch `i` has the rows `offsets[i]:offsets[i + 1]` of a step's table."""
+        sketch_index = self.tables[step_name]["sketch_index"].to_numpy()
+        return np.searchsorted(sketch_index, np.arange(len(self.sketches) + 1))
+
+    def create_generator(self, *content: str | int) -> np.random.Generator:
+        """Return a random generator that depends on `seed` and `content` only."""
+        digest = hashlib.sha256(":".join(map(str, (self.seed, *content))).encode()).digest()
+        return np.random.default_rng(int.from_bytes(digest))
+
+
+class Step(BaseModel):
+    """A step without a state.
+
+    Class attributes:
+        name: The name of the stage and of its Luigi configuration section; unique over all methods.
+        inputs: The earlier steps whose tables this step reads.
+        samples_training_rows: Whether `transform` reads labels when `batch.is_training` is true, to emit a
+            sample of training rows in place of all rows. Later steps are then fitted on that sample.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    name: ClassVar[str]
+    inputs: ClassVar[tuple[str, ...]] = ()
+    samples_training_rows: ClassVar[bool] = False
+
+    def transform(self, batch: Batch) -> pa.Table:
+        """Return a table sorted by its int32 column `sketch_index`, an index into `batch.sketches`.
+
+        The rows of a sketch must be bit-identical whichever other sketches are in the batch, and the schema
+        must be the same for every batch, including one that yields no rows.
+        """
+        raise NotImplementedError
+
+
+class FittedStep(Step):
+    """A step that learns a state.
+
+    `fit_subset` selects the training sketches that `fit` receives: "all", "fit" (all but the calibration
+    subset) or "calibration". For "calibration" the input tables are computed as for test sketches.
+    """
+
+    fit_subset: ClassVar[Literal["all", "fit", "calibration"]] = "all"
+
+    def fit(self, batch: Batch) -> State:
+        """Return the state as named numeric or string arrays. `transform` receives them read-only."""
+        raise NotImplementedError
+
+
+class ClassifierStep(FittedStep):
+    """The last step of a classification method. Its state holds the sorted labels as `classes`."""
+
+    def predict_proba(self, batch: Batch) -> np.ndarray:
+        """Return class probabilities of shape (symbol_count, class_count)."""
+        raise NotImplementedError
+
+    def transform(self, batch: Batch) -> pa.Table:
+        classes = batch.states[self.name]["classes"]
+        probabilities = self.predict_proba(batch)
+        return pa.table(
+            {
+                **batch.get_symbol_columns(),
+                "predicted_label": pa.array(classes.tolist(), pa.string()).take(probabilities.argmax(axis=1)),
+                "score": probabilities.max(axis=1).astype(np.float64),
+                "alternatives": encode_alternatives(classes, probabilities),
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Method:
+    """A recognition method: its step classes in execution order.
+
+    The last step of a classification method is a `ClassifierStep`. The last step of a detection method emits
+    `sketch_index` and the columns of `schemas.tables.DETECTIONS` from `label` on, in source units.
+    `candidate_step` names the step whose rows are a detector's scored candidates: the box columns, `label`
+    (null for background) and `score`, plus `spans` if candidates are groups of ink.
+    """
+
+    kind: MethodKind
+    steps: tuple[type[Step], ...]
+    candidate_step: str | None = None

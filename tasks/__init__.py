@@ -1,0 +1,1 @@
+"""Luigi tasks, the artifact store and Dask execution."""
