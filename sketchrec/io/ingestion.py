@@ -1,0 +1,117 @@
+"""Reading of one job's file into sketches and rejections."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
+from sketchrec.io.listing import describe_output_tables, hash_bytes, hash_file
+from sketchrec.io.manifests import get_split_role
+from sketchrec.io.readers.record import Identity, InkFile, Reader, Record, RecordError
+from sketchrec.sketch import Rejection, Sketch
+
+# These import numba, which planning must not pay for.
+lazy from sketchrec.io.labelling import build_sketch
+lazy from sketchrec.io.readers import output_tables, quickdraw
+lazy from sketchrec.io.readers.registry import HEAD_BYTES, INK_SUFFIXES, find_reader
+
+__all__ = ["FileJob", "TransientRejection", "get_split_role", "ingest_file", "plan_files"]
+
+
+class TransientRejection(Rejection):
+    """The file changed or became unreadable after it was hashed. Its result must not be cached."""
+
+
+def ingest_file(root: Path, job: FileJob) -> Iterator[Sketch | Rejection]:
+    """Yield the sketches and rejections of a job in file order, and nothing for a file without ink.
+
+    Raises `InputError` where the manifest contradicts the file.
+    """
+    if job.fault:
+        yield Rejection(job.path, job.fault)
+        return
+    try:
+        if (file := open_verified_file(root, job)) is None:
+            yield TransientRejection(job.path, "the file changed after the corpus was listed")
+        elif reader := select_reader(file, job):
+            yield from convert_records(read_records(reader, file), reader.format, job)
+        elif job.path.lower().endswith(INK_SUFFIXES):
+            yield Rejection(
+                job.path, "the content is in no known ink format" if job.size else "the file is empty"
+            )
+        elif job.rows:
+            raise describe_unknown_sketch(job.rows[0])
+    except OSError as error:
+        yield TransientRejection(job.path, f"cannot read the file: {error.strerror or error}")
+
+
+def open_verified_file(root: Path, job: FileJob) -> InkFile | None:
+    """Return the job's file, or None if its content does not have the planned digest."""
+    path = root / (job.stored_path or job.path)
+    if job.is_output_directory:
+        return InkFile(path, None) if describe_output_tables(root).digest == job.digest else None
+    if job.size > PART_BYTES and not job.part:
+        return InkFile(path, None) if hash_file(path)[1] == job.digest else None
+    with path.open("rb", buffering=0) as stream:
+        if job.part:
+            stream.seek(job.part.offset)
+        content = stream.read(job.size)
+    if hash_bytes(content) != job.digest:
+        return None
+    return InkFile(path, content, job.part.first_line_number if job.part else 1)
+
+
+def select_reader(file: InkFile, job: FileJob) -> Reader | None:
+    if job.is_output_directory:
+        return output_tables.READER
+    if job.part:
+        return quickdraw.READER
+    if file.content is not None:
+        return find_reader(file.content)
+    with file.open_stream() as stream:
+        return find_reader(stream.read(HEAD_BYTES))
+
+
+class FileError(RecordError):
+    """An error that ended the reading of a file."""
+
+
+def read_records(reader: Reader, file: InkFile) -> Iterator[Record | RecordError]:
+    try:
+        yield from reader.read_records(file)
+    except RecordError as error:
+        yield FileError(error.reason, error.position)
+    except UnicodeDecodeError:
+        yield FileError("the file is not UTF-8 text; save it as UTF-8")
+
+
+def convert_records(
+    records: Iterable[Record | RecordError], source_format: str, job: FileJob
+) -> Iterator[Sketch | Rejection]:
+    """Name and label the records. A rejected record keeps its index, so the others keep theirs."""
+    records = iter(records)
+    first_records = list(islice(records, 2))
+    has_several = len(first_records) > 1 or job.part is not None
+    rows_by_id = defaultdict(list)
+    for row in job.rows:
+        is_alias = not has_several and not job.is_output_directory and row.sketch_id == f"{job.path}#0"
+        rows_by_id[job.path if is_alias else row.sketch_id].append(row)
+
+    for index, record in enumerate(chain(first_records, records), job.part.first_index if job.part else 0):
+        identity = Identity(f"{job.path}#{index}" if has_several else job.path, job.path, source_format)
+        if isinstance(record, RecordError):
+            rows_by_id.pop(record.sketch_id or identity.sketch_id, None)
+            if isinstance(record, FileError):
+                rows_by_id.clear()
+            yield Rejection(job.path, record.reason, record.position)
+            continue
+        identity = record.identity or identity
+        try:
+            yield build_sketch(record, identity, job.settings, rows_by_id.pop(identity.sketch_id, ()))
+        except RecordError as error:
+            yield Rejection(identity.source_path, error.reason, error.position)
+    for rows in rows_by_id.values():
+        raise describe_unknown_sketch(rows[0])
+    if not first_records and not job.part:
+        yield Rejection(job.path, f"the {source_format} file holds no sketch")

@@ -1,0 +1,1 @@
+"""One module per stroke file format, and the parsing code that they share."""

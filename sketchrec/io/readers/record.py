@@ -1,0 +1,118 @@
+"""The interface between the readers and the ingestion."""
+
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MAX_SKETCH_POINTS
+
+type Span = tuple[int, int, int]
+# A label and its spans. None stands for all ink of the sketch.
+type Group = tuple[str, Sequence[Span] | None]
+
+
+class RecordError(Exception):
+    """A file or record is invalid. A reader raises it for a whole file, or yields it for one record."""
+
+    def __init__(self, reason: str, position: str | None = None, sketch_id: str | None = None):
+        super().__init__(reason)
+        self.reason = reason
+        self.position = position
+        self.sketch_id = sketch_id
+
+
+class Identity(NamedTuple):
+    sketch_id: str
+    source_path: str
+    format: str
+
+
+@dataclass(slots=True)
+class Record:
+    """One sketch as its file states it, before the manifest applies.
+
+    The arrays are laid out as in `Sketch`, and `points` is writable. `named_spans` holds the ink that
+    corrections can name by identifier. `identity` and `background` are set by previously ingested tables.
+    """
+
+    points: np.ndarray
+    stroke_offsets: np.ndarray
+    times: np.ndarray | None = None
+    groups: Sequence[Group] = ()
+    writer_id: str | None = None
+    position: str | None = None
+    named_spans: Mapping[str, Span] = field(default_factory=dict)
+    identity: Identity | None = None
+    background: Sequence[Group] = ()
+
+
+class InkFile(NamedTuple):
+    """A file to read. `content` is None for a large file, which a reader should stream.
+
+    For a part of a line-based file, `content` holds whole lines and the first is `first_line_number`.
+    """
+
+    path: Path
+    content: bytes | None
+    first_line_number: int = 1
+
+    def open_stream(self) -> BinaryIO:
+        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+
+    def read_document(self) -> bytes:
+        """Return the content of a file that is parsed whole."""
+        if self.content is not None:
+            return self.content
+        if self.path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise RecordError(f"the file exceeds the limit of {MAX_DOCUMENT_BYTES:,} bytes for one sketch")
+        return self.path.read_bytes()
+
+
+class FileHead(NamedTuple):
+    """The start of a file without its byte-order mark, and the local name of its XML root element."""
+
+    content: bytes
+    root_name: str | None
+
+
+class Reader(NamedTuple):
+    """A format. A file with one of the `suffixes` that no reader matches is rejected, not skipped."""
+
+    format: str
+    matches_head: Callable[[FileHead], bool]
+    read_records: Callable[[InkFile], Iterable[Record | RecordError]]
+    suffixes: tuple[str, ...] = ()
+
+
+def check_point_count(point_count: int, position: str | None = None) -> None:
+    if point_count > MAX_SKETCH_POINTS:
+        raise RecordError(f"the sketch exceeds the limit of {MAX_SKETCH_POINTS:,} points", position)
+
+
+def capture_error[**Parameters](
+    position: str, parse: Callable[Parameters, Record], *args: Parameters.args, **kwargs: Parameters.kwargs
+) -> Record | RecordError:
+    """Parse one record of many. Return it or its error, located at `position` by default."""
+    try:
+        result: Record | RecordError = parse(*args, **kwargs)
+    except RecordError as error:
+        result = error
+    result.position = result.position or position
+    return result
+
+
+def find_spans(point_indices: np.ndarray, stroke_offsets: np.ndarray) -> list[Span]:
+    """Return the maximal spans that cover ascending indices into a sketch's points."""
+    if not len(point_indices):
+        return []
+    stroke_indices = np.searchsorted(stroke_offsets, point_indices, side="right") - 1
+    # Adding the stroke index leaves a gap between the last point of a stroke and the first of the next.
+    breaks = np.flatnonzero(np.diff(point_indices + stroke_indices) > 1)
+    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, len(point_indices) - 1)
+    local_indices = point_indices - stroke_offsets[stroke_indices]
+    columns = stroke_indices[firsts], local_indices[firsts], local_indices[lasts] + 1
+    return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -1,0 +1,34 @@
+"""The readers, and the choice among them by a file's content."""
+
+import codecs
+import re
+
+from sketchrec.io.readers import inkml, mit_xml
+from sketchrec.io.readers.record import FileHead, Reader
+
+READERS = (
+    inkml.READER,
+    mit_xml.READER,
+)
+INK_SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
+
+HEAD_BYTES = 32768
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# The root element follows declarations, comments and a document type with an optional internal subset.
+ROOT_PATTERN = re.compile(
+    rb"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL
+)
+
+
+def find_reader(content: bytes) -> Reader | None:
+    """Return the reader for a file that starts with `content`, or None if it holds no ink format."""
+    content = content[:HEAD_BYTES].removeprefix(codecs.BOM_UTF8)
+    if content.startswith(UTF16_MARKS):
+        # XML may be UTF-16. The other readers reject it, which is better than skipping the file.
+        content = content[2:].replace(b"\0", b"")
+    root = ROOT_PATTERN.match(content)
+    head = FileHead(content, root[1].decode() if root else None)
+    for reader in READERS:
+        if reader.matches_head(head):
+            return reader
+    return None
