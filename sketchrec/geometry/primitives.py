@@ -1,0 +1,206 @@
+"""Segmentation of strokes into lines, arcs and ellipses."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sketchrec.compilation import compile_kernel
+from sketchrec.geometry.primitive_fitting import (
+    NOISE_SHARE,
+    Thresholds,
+    compute_arc_error,
+    fit_ellipse,
+    is_closed,
+    is_line,
+    is_smooth_curve,
+)
+from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+
+KIND_NAMES = ("line", "arc", "ellipse")
+LINE, ARC, ELLIPSE = range(3)
+OUTLINE_POINT_COUNT = 17
+# The number of points on either side over which the turning angle of a corner is measured.
+CORNER_WINDOW = 3
+# The turning angle over the window, relative to that over twice the window, is 0.5 on a circle and 1 at an
+# ideal corner.
+MIN_CORNER_SHARPNESS = 0.62
+
+
+class PrimitiveBatch(NamedTuple):
+    """The primitives of many symbols. Symbol `i` has the primitives `offsets[i]` to `offsets[i + 1]`.
+
+    `kinds` holds int8 indices into `KIND_NAMES`. `outlines` is a complex array (x + iy) of shape
+    (primitive_count, OUTLINE_POINT_COUNT): evenly spaced points of the ink of a line or arc, or a closed
+    polygon on a fitted ellipse.
+    """
+
+    kinds: np.ndarray
+    outlines: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def symbol_count(self) -> int:
+        return len(self.offsets) - 1
+
+    def get_symbol_indices(self) -> np.ndarray:
+        return np.repeat(np.arange(self.symbol_count), np.diff(self.offsets))
+
+    def compute_lengths(self) -> np.ndarray:
+        return np.abs(np.diff(self.outlines, axis=1)).sum(axis=1)
+
+    def select_symbols(self, indices: np.ndarray) -> PrimitiveBatch:
+        counts = np.diff(self.offsets)[indices]
+        rows = expand_ranges(self.offsets[indices], counts)
+        return PrimitiveBatch(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
+
+    def append_reflections(self) -> PrimitiveBatch:
+        """Return the symbols, followed by their reflections in the x axis."""
+        return concatenate_primitives([self, self._replace(outlines=self.outlines.conj())])
+
+    def select_longest(self, max_count: int) -> PrimitiveBatch:
+        """Keep each symbol's `max_count` longest primitives; among equal ones, the farthest from 0."""
+        symbols = self.get_symbol_indices()
+        order = np.lexsort((-np.abs(self.outlines.mean(axis=1)), -self.compute_lengths().round(6), symbols))
+        rows = np.sort(order[np.arange(len(order)) - self.offsets[symbols] < max_count])
+        counts = np.minimum(np.diff(self.offsets), max_count)
+        return PrimitiveBatch(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
+
+
+def concatenate_primitives(batches: list[PrimitiveBatch]) -> PrimitiveBatch:
+    return PrimitiveBatch(
+        np.concatenate([batch.kinds for batch in batches]),
+        np.concatenate([batch.outlines for batch in batches]),
+        compute_offsets(np.concatenate([np.diff(batch.offsets) for batch in batches])),
+    )
+
+
+def interpolate_points(points: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Interpolate a one-dimensional array linearly at fractional indices."""
+    lower = positions.astype(np.int64)
+    starts = points[lower]
+    return starts + (positions - lower) * (points.take(lower + 1, mode="clip") - starts)
+
+
+def find_primitives(ink: InkBatch, thresholds: Thresholds) -> PrimitiveBatch:
+    """Segment ink that is centered at 0 and resampled at `thresholds.spacing`. A dot becomes a line."""
+    point_count, min_angle = len(ink.points), math.radians(thresholds.corner_angle)
+    directions, corner_angles = np.zeros(point_count), np.zeros(point_count)
+    _find_corners(ink.points, ink.stroke_offsets, min_angle, directions, corner_angles)
+    # A primitive is recorded at the index of its first point.
+    kinds, lasts = np.full(point_count, -1, np.int8), np.zeros(point_count, np.int64)
+    ellipses = np.empty((point_count, 3, 2))
+    _split_strokes(
+        ink.points, ink.stroke_offsets, directions, corner_angles, thresholds, kinds, lasts, ellipses
+    )
+    firsts = np.flatnonzero(kinds >= 0)
+    kinds, shares = kinds[firsts], np.linspace(0, 1, OUTLINE_POINT_COUNT)
+    points = ink.points.view(np.complex128).ravel()
+    steps = shares * (lasts[firsts] - firsts)[:, None]
+    outlines = interpolate_points(points, firsts[:, None] + steps)
+    center, major, minor = ellipses[firsts[kinds == ELLIPSE]].view(np.complex128).transpose(1, 0, 2)
+    # The outline starts at the end of the major axis that is farther from 0, whatever the stroke's direction.
+    major = np.where((major * center.conj()).real < 0, -major, major)
+    angles = 2 * np.pi * shares
+    outlines[kinds == ELLIPSE] = center + major * np.cos(angles) + minor * np.sin(angles)
+    return PrimitiveBatch(kinds, outlines, np.searchsorted(firsts, ink.stroke_offsets[ink.symbol_offsets]))
+
+
+@compile_kernel()
+def _compute_turning(points: np.ndarray, before: int, index: int, after: int) -> float:
+    """Return the signed angle between the chords from `before` to `index` and from `index` to `after`."""
+    in_x, in_y = points[index, 0] - points[before, 0], points[index, 1] - points[before, 1]
+    out_x, out_y = points[after, 0] - points[index, 0], points[after, 1] - points[index, 1]
+    return math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)
+
+
+@compile_kernel()
+def _find_corners(
+    points: np.ndarray,
+    stroke_offsets: np.ndarray,
+    min_angle: float,
+    directions: np.ndarray,
+    corner_angles: np.ndarray,
+) -> None:
+    """Write each point's smoothed direction, and its turning angle if it is sharp enough for a corner."""
+    for stroke in range(len(stroke_offsets) - 1):
+        first, last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
+        direction = 0.0
+        for index in range(first + 1, last):
+            before, after = max(index - CORNER_WINDOW, first), min(index + CORNER_WINDOW, last)
+            turning = _compute_turning(points, before, index, after)
+            curvature = 2 * turning / (after - before)
+            directions[index] = direction + curvature / 2
+            direction += curvature
+            if abs(turning) >= min_angle:
+                before, after = max(before - CORNER_WINDOW, first), min(after + CORNER_WINDOW, last)
+                if abs(turning) >= MIN_CORNER_SHARPNESS * abs(_compute_turning(points, before, index, after)):
+                    corner_angles[index] = abs(turning)
+        directions[last] = direction
+
+
+@compile_kernel()
+def _find_strongest_corner(corner_angles: np.ndarray, first: int, last: int) -> int:
+    """Return the corner with the largest angle that is not within the window of either end, or -1."""
+    corner, max_angle = -1, 0.0
+    for index in range(first + CORNER_WINDOW, last - CORNER_WINDOW + 1):
+        if corner_angles[index] > max_angle:
+            corner, max_angle = index, corner_angles[index]
+    return corner
+
+
+@compile_kernel()
+def _find_farthest_point(points: np.ndarray, first: int, last: int) -> int:
+    """Return the inner point with the largest sum of distances to both ends."""
+    farthest, max_distance = first + 1, 0.0
+    for index in range(first + 1, last):
+        x, y = points[index, 0], points[index, 1]
+        distance = math.hypot(x - points[first, 0], y - points[first, 1])
+        distance += math.hypot(x - points[last, 0], y - points[last, 1])
+        if distance > max_distance:
+            farthest, max_distance = index, distance
+    return farthest
+
+
+@compile_kernel()
+def _split_strokes(
+    points: np.ndarray,
+    stroke_offsets: np.ndarray,
+    directions: np.ndarray,
+    corner_angles: np.ndarray,
+    thresholds: Thresholds,
+    kinds: np.ndarray,
+    lasts: np.ndarray,
+    ellipses: np.ndarray,
+) -> None:
+    """Split each stroke until every sub-stroke passes a test. `lasts` links the sub-strokes in a list."""
+    for stroke in range(len(stroke_offsets) - 1):
+        first, stroke_last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
+        lasts[first] = stroke_last
+        while True:
+            last, length = lasts[first], 0.0
+            for index in range(first, last):
+                dx, dy = points[index + 1, 0] - points[index, 0], points[index + 1, 1] - points[index, 1]
+                length += math.sqrt(dx * dx + dy * dy)
+            corner = _find_strongest_corner(corner_angles, first, last)
+            if is_line(points, first, last, length, thresholds):
+                kinds[first] = LINE
+            elif is_smooth_curve(directions, first, last, thresholds):
+                if is_closed(points, first, last, length, abs(directions[last] - directions[first])):
+                    x, y, cosine, sine, major, minor, error = fit_ellipse(points, first, last)
+                    if error <= thresholds.max_ellipse_error + NOISE_SHARE * thresholds.spacing / major:
+                        kinds[first] = ELLIPSE
+                        ellipses[first, 0, 0], ellipses[first, 0, 1] = x, y
+                        ellipses[first, 1, 0], ellipses[first, 1, 1] = major * cosine, major * sine
+                        ellipses[first, 2, 0], ellipses[first, 2, 1] = -minor * sine, minor * cosine
+                elif corner < 0:
+                    max_error = thresholds.max_arc_error * length + NOISE_SHARE * thresholds.spacing
+                    if compute_arc_error(points, first, last) <= max_error:
+                        kinds[first] = ARC
+            if kinds[first] < 0:
+                split = corner if corner >= 0 else _find_farthest_point(points, first, last)
+                lasts[first], lasts[split] = split, last
+            elif last == stroke_last:
+                break
+            else:
+                first = last

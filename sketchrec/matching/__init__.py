@@ -1,0 +1,1 @@
+"""Matching of symbols by the correspondence of their primitives."""

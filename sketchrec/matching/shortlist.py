@@ -1,0 +1,36 @@
+"""A cheap, rotation-invariant preselection of references, which bounds the matches per symbol."""
+
+import numpy as np
+
+from sketchrec.linear_algebra import multiply_rows
+from sketchrec.matching.descriptors import TANGENT_X, TANGENT_Y, WEIGHT, Descriptors, X, Y
+
+# In root mean square radii of the symbol.
+RING_RADII = np.array([0.2, 0.6, 1.0, 1.4, 1.8], np.float32)
+RING_WIDTH = 0.25
+HARMONIC_COUNT = 7
+
+
+def compute_signatures(descriptors: Descriptors) -> np.ndarray:
+    """Return, per ring around the centroid, the angular Fourier magnitudes of the ink and its orientation."""
+    samples = descriptors.samples
+    weights = samples[:, WEIGHT]
+    points = np.where(weights > 0, samples[:, X] + 1j * samples[:, Y], 0)
+    radii = np.abs(points)
+    bearings = points / np.maximum(radii, 1e-6)
+    radii /= np.maximum(np.sqrt((weights * radii**2).sum(axis=1, keepdims=True)), 1e-6)
+    exponents = np.minimum(((radii[:, None] - RING_RADII[:, None]) / RING_WIDTH) ** 2 / 2, 40)
+    rings = weights[:, None] * np.exp(-exponents)
+    # 1 for radial ink and -1 for tangential ink.
+    orientations = (((samples[:, TANGENT_X] + 1j * samples[:, TANGENT_Y]) * bearings.conj()) ** 2).real
+    harmonics = np.vander(bearings.ravel(), HARMONIC_COUNT).reshape(*bearings.shape, HARMONIC_COUNT)
+    channels = np.concatenate([rings, rings * orientations[:, None]], axis=1)
+    return np.abs(channels @ harmonics).reshape(len(samples), channels.shape[1] * HARMONIC_COUNT)
+
+
+def select_candidates(signatures: np.ndarray, reference_signatures: np.ndarray, count: int) -> np.ndarray:
+    """Return, per row of `signatures`, the indices of the `count` nearest references, the nearest first."""
+    distances = np.square(reference_signatures).sum(axis=1) - 2 * multiply_rows(
+        signatures, reference_signatures.T
+    )
+    return np.argsort(distances, axis=1, kind="stable")[:, :count]
