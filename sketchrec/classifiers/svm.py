@@ -25,7 +25,7 @@ class SvmParameters(BaseModel):
     """The parameters of the steps that fit a support vector machine."""
 
     penalty: float = Field(10.0, gt=0, description="The penalty C of margin violations.")
-    kernel_scale: float = Field(1.0, gt=0, description="The kernel's γ times the total feature variance.")
+    kernel_scale: float = Field(1.0, gt=0, description="RBF gamma times the total feature variance.")
     standardize: bool = Field(False, description="Whether each feature is scaled to unit variance.")
     row_limit: int = Field(
         20_000, ge=1, description="Largest number of training rows. The largest classes are sampled down."
@@ -81,7 +81,7 @@ def limit_rows(labels: np.ndarray, row_limit: int, generator: np.random.Generato
 def fit_decision_functions(
     features: np.ndarray, labels: np.ndarray, parameters: SvmParameters
 ) -> dict[str, np.ndarray]:
-    """Fit one machine per class pair. Features are centered and scaled such that γ is 1."""
+    """Fit one machine per class pair. Features are centered and scaled such that gamma is 1."""
     classes, class_indices = np.unique(labels, return_inverse=True)
     means, variances = features.mean(axis=0, dtype=np.float64), features.var(axis=0, dtype=np.float64)
     is_variable = variances > 1e-12 * np.mean(variances + means**2)

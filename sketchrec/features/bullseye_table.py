@@ -9,7 +9,7 @@ from sketchrec.geometry.ragged import InkBatch
 
 
 def build_bullseye_table(ink: InkBatch, parameters: BullseyeParameters) -> pa.Table:
-    """Extract bullseyes. `radius` (of the outer ring), `center_x` and `center_y` are in the units of `ink`."""
+    """Extract bullseyes. The outer `radius`, `center_x` and `center_y` are in the units of `ink`."""
     bullseyes = extract_bullseyes(ink, parameters)
     histograms, offsets = bullseyes.histograms, bullseyes.symbol_offsets
     center_x, center_y, scales = np.repeat(bullseyes.transforms.T, np.diff(offsets), axis=1)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
-from sketchrec.geometry.resampling import normalize_diameter, resample_strokes
+from sketchrec.geometry.resampling import SYMBOL_POINT_LIMIT, normalize_diameter, resample_strokes
 
 RING_RADIUS_SHARES = (0.25, 0.5, 1.0)
 SECTOR_COUNT = 8
@@ -36,12 +36,17 @@ class BullseyeParameters(BaseModel):
     diameter: float = Field(75.0, gt=0, description="Largest point distance of a symbol after scaling.")
     radius: float = Field(40.0, gt=0, description="Outer ring radius; inner rings have 1/2 and 1/4 of it.")
     point_spacing: float = Field(1.0, gt=0, description="Arc length between resampled points.")
+    point_limit: int = Field(
+        SYMBOL_POINT_LIMIT,
+        ge=1,
+        description="Resampled points per symbol above which the spacing is widened.",
+    )
     interest_interval: int = Field(5, ge=1, description="Resampled points per bullseye.")
     tangent_point_count: int = Field(19, ge=3, description="Resampled points that a tangent is fitted to.")
 
 
 class SparseHistograms(NamedTuple):
-    """Histogram `i` has the non-empty bins `bins[offsets[i]:offsets[i + 1]]` (uint8) with `counts` (uint16)."""
+    """Histogram `i` has the bins `bins[offsets[i]:offsets[i + 1]]` (uint8) with `counts` (uint16)."""
 
     bins: np.ndarray
     counts: np.ndarray
@@ -74,7 +79,7 @@ class Bullseyes(NamedTuple):
 def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseyes:
     """Scale and resample each symbol, fit tangents, and count the points around each interest point."""
     ink, transforms = normalize_diameter(ink, parameters.diameter)
-    ink = resample_strokes(ink, parameters.point_spacing)
+    ink = resample_strokes(ink, parameters.point_spacing, parameters.point_limit)
     point_indices, symbol_offsets = select_interest_points(ink, parameters.interest_interval)
     point_offsets = ink.stroke_offsets[ink.symbol_offsets]
     planes = np.empty((4, len(ink.points)), np.float32)

@@ -1,4 +1,4 @@
-"""Distances between bullseyes and codewords, and the vectors that summarize them (Oltmans 2007, 2.4 and 3.2)."""
+"""Distances between bullseyes and codewords, and their summaries (Oltmans 2007, 2.4 and 3.2)."""
 
 import numpy as np
 

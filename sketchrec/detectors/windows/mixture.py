@@ -1,0 +1,60 @@
+"""Weighted expectation maximization for mixtures of diagonal Gaussians over box coordinates.
+
+scikit-learn's `GaussianMixture` takes no weights, and relates every row to every component.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+ITERATION_COUNT = 10
+# The least standard deviation of a component, as a share of its box's mean side length.
+DEVIATION_FLOOR = 0.15
+
+
+class Links(NamedTuple):
+    """The pairs of a box and a component that may explain it, with the responsibility of each pair."""
+
+    rows: np.ndarray
+    components: np.ndarray
+    responsibilities: np.ndarray
+
+
+class Mixture(NamedTuple):
+    """Per component: the mean and standard deviation of the four coordinates, and the total weight."""
+
+    means: np.ndarray
+    deviations: np.ndarray
+    weights: np.ndarray
+
+
+def fit_mixture(
+    boxes: np.ndarray, weights: np.ndarray, links: Links, component_count: int
+) -> tuple[Mixture, Links]:
+    """Start from the responsibilities in `links`, and return the fitted components and responsibilities."""
+    coordinates = boxes[links.rows].T.copy()
+    for _ in range(ITERATION_COUNT):
+        mixture, residuals = estimate_components(coordinates, weights, links, component_count)
+        sides = (mixture.means[:, 2:] - mixture.means[:, :2]).mean(axis=1)
+        variances = np.square(mixture.deviations.T) + np.square(DEVIATION_FLOOR * sides) + 1e-12
+        constants = np.log(mixture.weights) - np.log(variances).sum(axis=0) / 2
+        logits = constants[links.components] - (residuals / variances[:, links.components]).sum(axis=0) / 2
+        maxima = np.full(len(boxes), -np.inf)
+        np.maximum.at(maxima, links.rows, logits)
+        densities = np.exp(logits - maxima[links.rows])
+        links = links._replace(responsibilities=densities / np.bincount(links.rows, densities)[links.rows])
+    return estimate_components(coordinates, weights, links, component_count)[0], links
+
+
+def estimate_components(
+    coordinates: np.ndarray, weights: np.ndarray, links: Links, component_count: int
+) -> tuple[Mixture, np.ndarray]:
+    """Return the result of a maximization step and the squared residuals, of shape (4, link_count)."""
+    # The constant keeps a component without responsibility at the mean of its linked boxes.
+    masses = weights[links.rows] * links.responsibilities + 1e-30
+    totals = np.bincount(links.components, masses, component_count)
+    means = np.array([np.bincount(links.components, row, component_count) for row in coordinates * masses])
+    means = means / totals
+    residuals = np.square(coordinates - means[:, links.components])
+    sums = np.array([np.bincount(links.components, row, component_count) for row in residuals * masses])
+    return Mixture(means.T, np.sqrt(sums / totals).T, totals), residuals

@@ -1,0 +1,82 @@
+"""The `window_detections` step: greedy suppression and the score threshold (Oltmans 2007, section 4.2.4)."""
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from schemas.tables import BOX_COLUMNS
+from sketchrec.columns import decode_boxes, decode_ragged, encode_alternatives, encode_ragged, encode_spans
+from sketchrec.detectors.threshold import select_threshold
+from sketchrec.detectors.windows.cropping import IndexedInk
+from sketchrec.detectors.windows.frames import normalize_boxes, pad_boxes, transform_sketches
+from sketchrec.detectors.windows.point_index import suppress_overlaps
+from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.geometry.scale import NormalizedPoints
+from sketchrec.metrics.regions import find_indices
+from sketchrec.sketch import Sketch
+from sketchrec.step import Batch, FittedStep, State
+
+# In symbol sizes. A box is widened by this for its spans, since a predicted edge may just miss the ink.
+SPAN_TOLERANCE = 0.06
+
+
+class DetectionSelection(FittedStep):
+    """Keep the best of overlapping boxes, and accept those that reach a threshold from held-out sketches."""
+
+    name = "window_detections"
+    inputs = ("window_refinement",)
+    fit_subset = "calibration"
+
+    overlap_limit: float = Field(
+        0.25, ge=0, le=1, description="IoU with a better box, both padded, above which a box is suppressed."
+    )
+
+    def fit(self, batch: Batch) -> State:
+        detections = self.select_detections(batch, 0.0)
+        return {"threshold": np.array(select_threshold(batch.sketches, detections))}
+
+    def transform(self, batch: Batch) -> pa.Table:
+        return self.select_detections(batch, float(batch.states[self.name]["threshold"]))
+
+    def select_detections(self, batch: Batch, threshold: float) -> pa.Table:
+        state = batch.states["windows"]
+
+        def select_in_sketch(sketch: Sketch, frame: NormalizedPoints, rows: pa.Table) -> pa.Table:
+            rows = rows.take(np.argsort(-rows["score"].to_numpy(), kind="stable"))
+            labels, scores = find_indices(rows["label"], state["classes"].tolist()), rows["score"].to_numpy()
+            boxes = normalize_boxes(pad_boxes(decode_boxes(rows), -batch.box_margin), frame)
+            padded = pad_boxes(boxes, float(state["padding"]))
+            owners = suppress_overlaps(padded, np.zeros_like(labels), self.overlap_limit)
+            kept, owners = np.unique(owners, return_inverse=True)
+            class_scores = np.zeros((len(kept), len(state["classes"])))
+            np.maximum.at(class_scores, (owners, labels), scores)
+            rows = rows.take(kept)
+            return pa.table(
+                {
+                    "label": rows["label"],
+                    "score": scores[kept],
+                    "accepted": scores[kept] >= threshold,
+                    **{name: rows[name] for name in BOX_COLUMNS},
+                    "spans": find_spans(sketch, frame, boxes[kept], float(state["symbol_size"])),
+                    "alternatives": rank_alternatives(state["classes"], class_scores),
+                }
+            )
+
+        return transform_sketches(batch, "window_refinement", select_in_sketch)
+
+
+def find_spans(sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float) -> pa.Array:
+    """Return the sorted spans of the source points in each box."""
+    ink = IndexedInk.from_strokes(frame.points, sketch.stroke_offsets, symbol_size)
+    starts, lengths, offsets = ink.find_runs(pad_boxes(boxes, SPAN_TOLERANCE * symbol_size), len(ink.points))
+    order = np.lexsort([starts, np.repeat(np.arange(len(boxes)), np.diff(offsets))])
+    strokes = sketch.stroke_offsets.searchsorted(starts[order], "right") - 1
+    starts = starts[order] - sketch.stroke_offsets[strokes]
+    return encode_spans(np.column_stack([strokes, starts, starts + lengths[order]]), offsets)
+
+
+def rank_alternatives(classes: np.ndarray, scores: np.ndarray) -> pa.Array:
+    """Return an `ALTERNATIVES` column of the classes with a positive score."""
+    values, offsets = decode_ragged(encode_alternatives(classes, scores))
+    is_positive = values.field("score").to_numpy() > 0
+    return encode_ragged(values.filter(is_positive), compute_offsets(is_positive)[offsets])

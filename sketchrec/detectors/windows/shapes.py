@@ -1,0 +1,37 @@
+"""The window shapes that best cover the boxes of the training symbols."""
+
+import numpy as np
+
+SIZE_RATIO = 2 ** (1 / 4)
+# A larger IoU earns no credit, so that further shapes go to rare sizes.
+SUFFICIENT_OVERLAP = 0.7
+# Sizes beyond this quantile come from outlier coordinates and do not extend the search.
+SIZE_QUANTILE = 0.99
+CANDIDATE_LIMIT = 28
+SAMPLE_LIMIT = 2000
+
+
+def select_shapes(sizes: np.ndarray, shape_count: int) -> np.ndarray:
+    """Return up to `shape_count` rows (width, height), by ascending area, for the positive `sizes`.
+
+    The shapes are chosen greedily from a logarithmic grid and then exchanged one by one, to maximize the mean
+    IoU of each size with its best concentric shape.
+    """
+    sizes = sizes[:: len(sizes) // SAMPLE_LIMIT + 1]
+    step_count = np.log(np.quantile(sizes, SIZE_QUANTILE, method="lower") / sizes.min()) / np.log(SIZE_RATIO)
+    lengths = sizes.min() * SIZE_RATIO ** np.arange(min(np.ceil(step_count) + 1, CANDIDATE_LIMIT))
+    candidates = np.stack(np.meshgrid(lengths, lengths), axis=-1).reshape(-1, 2)
+    intersections = np.minimum.outer(candidates[:, 0], sizes[:, 0])
+    intersections *= np.minimum.outer(candidates[:, 1], sizes[:, 1])
+    unions = candidates.prod(axis=1)[:, None] + sizes.prod(axis=1) - intersections
+    credits = np.minimum(intersections / unions, SUFFICIENT_OVERLAP).astype(np.float32)
+    selected: list[int] = []
+    for _ in range(3 * shape_count):
+        selected = selected[len(selected) == shape_count :]
+        covered = credits[selected].max(axis=0, initial=0)
+        gains = np.maximum(credits - covered, 0).sum(axis=1)
+        if not gains.any():
+            break
+        selected.append(int(gains.argmax()))
+    shapes = candidates[selected]
+    return shapes[np.argsort(shapes.prod(axis=1), kind="stable")]
