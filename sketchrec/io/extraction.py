@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 import orjson
 import xxhash
+lazy from filelock import FileLock
 
 from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH
 from sketchrec.io.listing import SourceFile, describe_fault, describe_file, escape_path
-
-lazy from filelock import FileLock
 
 LISTING_NAME = "listing.json"
 FILES_NAME = "files"

@@ -7,8 +7,16 @@ from pathlib import Path
 
 from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
 from sketchrec.io.listing import describe_output_tables, hash_bytes, hash_file
-from sketchrec.io.manifests import get_split_role
-from sketchrec.io.readers.record import Identity, InkFile, Reader, Record, RecordError
+from sketchrec.io.manifests import compile_globs, get_split_role
+from sketchrec.io.readers.record import (
+    ENCODING_FAULT,
+    Identity,
+    InkFile,
+    NotInkError,
+    Reader,
+    Record,
+    RecordError,
+)
 from sketchrec.sketch import Rejection, Sketch
 
 # These import numba, which planning must not pay for.
@@ -40,8 +48,11 @@ def ingest_file(root: Path, job: FileJob) -> Iterator[Sketch | Rejection]:
             yield Rejection(
                 job.path, "the content is in no known ink format" if job.size else "the file is empty"
             )
-        elif job.rows:
-            raise describe_unknown_sketch(job.rows[0])
+        else:
+            raise NotInkError
+    except NotInkError:
+        if job.rows:
+            raise describe_unknown_sketch(job.rows[0]) from None
     except OSError as error:
         yield TransientRejection(job.path, f"cannot read the file: {error.strerror or error}")
 
@@ -83,7 +94,7 @@ def read_records(reader: Reader, file: InkFile) -> Iterator[Record | RecordError
     except RecordError as error:
         yield FileError(error.reason, error.position)
     except UnicodeDecodeError:
-        yield FileError("the file is not UTF-8 text; save it as UTF-8")
+        yield FileError(ENCODING_FAULT)
 
 
 def convert_records(
@@ -107,8 +118,11 @@ def convert_records(
             yield Rejection(job.path, record.reason, record.position)
             continue
         identity = record.identity or identity
+        label_rows = rows_by_id.pop(identity.sketch_id, ())
+        if job.include and not compile_globs(job.include).match(identity.source_path):
+            continue
         try:
-            yield build_sketch(record, identity, job.settings, rows_by_id.pop(identity.sketch_id, ()))
+            yield build_sketch(record, identity, job.settings, label_rows)
         except RecordError as error:
             yield Rejection(identity.source_path, error.reason, error.position)
     for rows in rows_by_id.values():

@@ -61,7 +61,8 @@ class FilePart(NamedTuple):
 class FileJob(NamedTuple):
     """A file, or a part of a line-based file. `key` hashes all that the result depends on, except the code.
 
-    The parts of one file have the same `path`, and the `size` and `digest` of their own bytes.
+    The parts of one file have the same `path`, and the `size` and `digest` of their own bytes. `include`
+    selects among the sketches of an output directory, by their source paths.
     """
 
     path: str
@@ -74,15 +75,17 @@ class FileJob(NamedTuple):
     fault: str | None = None
     stored_path: str | None = None
     is_output_directory: bool = False
+    include: tuple[str, ...] = ()
 
 
 def plan_files(source: CorpusSource) -> list[FileJob]:
     """Return the jobs of a corpus, in the order of its sketches."""
     settings = ReadingSettings.from_manifest(source.manifest)
-    settings_text = repr(tuple(settings))
     is_output = [file.path for file in source.files] == [OUTPUT_TABLES[0]] and is_output_directory(
         source.root
     )
+    include = source.manifest.include if is_output else ()
+    settings_text = repr((*settings, is_output, include))
     rows_by_path = group_label_rows(source, is_output)
     jobs = []
     for file in source.files:
@@ -107,6 +110,7 @@ def plan_files(source: CorpusSource) -> list[FileJob]:
                     file.fault,
                     file.stored_path,
                     is_output,
+                    include,
                 )
             )
     return jobs
@@ -134,8 +138,8 @@ def group_label_rows(source: CorpusSource, is_output: bool) -> dict[str, list[La
 
 def describe_unknown_sketch(row: LabelRow) -> InputError:
     return InputError(
-        f"{row.origin}: the row matches no ink: the corpus has no sketch {row.sketch_id!r}. A sketch_id is the "
-        "path relative to the corpus root, plus #index where a file holds several sketches"
+        f"{row.origin}: the row matches no ink: the corpus has no sketch {row.sketch_id!r}. "
+        "A sketch_id is the path relative to the corpus root, plus #index in a file of several sketches"
     )
 
 

@@ -21,7 +21,6 @@ from sketchrec.io.listing import (
     list_directory,
 )
 from sketchrec.io.manifests import is_included, load_manifest
-
 lazy from sketchrec.io.repositories import fetch_directory
 
 PUBLIC_DIRECTORY = Path(__file__).parent / "public"
@@ -92,7 +91,7 @@ def list_files(
         raise InputError(f"{path} is neither a regular file nor a directory")
     if is_archive(path):
         root, members = extract_archive(path, cache_directory)
-        return select_members(manifest, *enter_stem_directory(root, members, get_archive_stem(path)))
+        return select_members(manifest, *enter_single_directory(root, members))
     is_selected = is_included(manifest, escape_path(path.name))
     return path.parent, [describe_file(path.parent, path.name)] if is_selected else [], 0
 
@@ -102,15 +101,15 @@ def is_unsafe(member: SourceFile) -> bool:
     return member.path.startswith("/") or "/../" in f"/{member.path}/"
 
 
-def enter_stem_directory(root: Path, members: list[SourceFile], stem: str) -> tuple[Path, list[SourceFile]]:
-    """Make the directory `stem` the root if it is the only visible top-level entry."""
-    prefix = f"{stem}/"
+def enter_single_directory(root: Path, members: list[SourceFile]) -> tuple[Path, list[SourceFile]]:
+    """Make a directory the root if it is the only visible top-level entry."""
     visible_paths = [
         member.path for member in members if not is_hidden(member.path) and not is_unsafe(member)
     ]
+    prefix = "".join(visible_paths[:1]).partition("/")[0] + "/"
     if not visible_paths or not all(path.startswith(prefix) for path in visible_paths):
         return root, members
-    return root / stem, sorted(member._replace(path=member.path.removeprefix(prefix)) for member in members)
+    return root / prefix, sorted(member._replace(path=member.path.removeprefix(prefix)) for member in members)
 
 
 def select_members(

@@ -1,5 +1,6 @@
 """The interface between the readers and the ingestion."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,9 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MAX_SKETCH_POINTS
+
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+ENCODING_FAULT = "the file is not UTF-8 text; save it as UTF-8"
 
 type Span = tuple[int, int, int]
 # A label and its spans. None stands for all ink of the sketch.
@@ -23,6 +27,10 @@ class RecordError(Exception):
         self.reason = reason
         self.position = position
         self.sketch_id = sketch_id
+
+
+class NotInkError(Exception):
+    """A file that starts like an ink format holds something else. It is skipped."""
 
 
 class Identity(NamedTuple):
@@ -63,6 +71,12 @@ class InkFile(NamedTuple):
     def open_stream(self) -> BinaryIO:
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 
+    def open_text_stream(self) -> BinaryIO:
+        """Open UTF-8 text after its byte-order mark."""
+        stream = self.open_stream()
+        stream.seek(len(codecs.BOM_UTF8) if stream.read(3) == codecs.BOM_UTF8 else 0)
+        return stream
+
     def read_document(self) -> bytes:
         """Return the content of a file that is parsed whole."""
         if self.content is not None:
@@ -91,6 +105,11 @@ class Reader(NamedTuple):
 def check_point_count(point_count: int, position: str | None = None) -> None:
     if point_count > MAX_SKETCH_POINTS:
         raise RecordError(f"the sketch exceeds the limit of {MAX_SKETCH_POINTS:,} points", position)
+
+
+def check_encoding(content: bytes) -> None:
+    if content.startswith(UTF16_MARKS):
+        raise RecordError(ENCODING_FAULT)
 
 
 def capture_error[**Parameters](

@@ -3,17 +3,24 @@
 import codecs
 import re
 
-from sketchrec.io.readers import inkml, mit_xml
-from sketchrec.io.readers.record import FileHead, Reader
+from sketchrec.io.readers import homus, inkml, mit_xml, point_csv, point_parquet, quickdraw, sml, svg, unipen
+from sketchrec.io.readers.record import UTF16_MARKS, FileHead, Reader
 
+# The first reader that matches a file reads it.
 READERS = (
     inkml.READER,
     mit_xml.READER,
+    sml.READER,
+    svg.READER,
+    point_parquet.READER,
+    unipen.READER,
+    homus.READER,
+    quickdraw.READER,
+    point_csv.READER,
 )
 INK_SUFFIXES = tuple(suffix for reader in READERS for suffix in reader.suffixes)
 
 HEAD_BYTES = 32768
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # The root element follows declarations, comments and a document type with an optional internal subset.
 ROOT_PATTERN = re.compile(
     rb"(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL

@@ -176,7 +176,7 @@ def tokenize_traces(text: bytes, trace_count: int, is_decimal_only: bool = False
 def parse_point_rows(traces: list[bytes], width: int) -> tuple[np.ndarray, np.ndarray]:
     """Parse traces of plain decimals with `width` values per point.
 
-    Returns an array of shape (point_count, width) and the offsets of the traces, including empty ones.
+    Returns an array of shape (point_count, width) and the offsets of the traces that have points.
     """
     text = b"\0".join(traces)
     if text.count(0) != max(len(traces) - 1, 0):
@@ -189,7 +189,9 @@ def parse_point_rows(traces: list[bytes], width: int) -> tuple[np.ndarray, np.nd
         point_index = is_invalid.argmax()
         trace_index = int(np.searchsorted(trace_offsets, point_index, side="right")) - 1
         raise TraceSyntaxError(f"a point has {widths[point_index]} values; expected {width}", trace_index)
-    return values[: point_offsets[-1]].reshape(-1, width), trace_offsets[: len(traces) + 1]
+    return values[: point_offsets[-1]].reshape(-1, width), np.array(
+        list(dict.fromkeys(trace_offsets.tolist()))
+    )
 
 
 @compile_kernel()

@@ -1,9 +1,11 @@
 """XML parsing that never loads a DTD, expands an entity or opens a network connection."""
 
 import re
+from collections.abc import Iterator
 
 from lxml import etree
 
+from sketchrec.io.limits import MAX_DOCUMENT_BYTES
 from sketchrec.io.readers.record import InkFile, RecordError
 
 type Element = etree._Element
@@ -20,17 +22,66 @@ PARSER_OPTIONS = {
 }
 
 
+BLOCK_BYTES = 65536
+
+
+class EmptyResolver(etree.Resolver):
+    """Supplies empty external resources. With `collect_ids=False`, libxml2 may ignore `load_dtd`."""
+
+    def resolve(self, url: str, public_id: str, context: object) -> object:
+        return self.resolve_string("", context)
+
+
+def create_parser(parser_type: type = etree.XMLParser, **options: object) -> etree.XMLParser:
+    parser = parser_type(**PARSER_OPTIONS, **options)
+    parser.resolvers.add(EmptyResolver())
+    return parser
+
+
 def parse_document(file: InkFile) -> Element:
     content = file.read_document()
     # Whitespace before the XML declaration is a frequent fault of templates, and is harmless.
     document = content.lstrip() if content[:1].isspace() else content
     try:
-        root = etree.fromstring(document, etree.XMLParser(**PARSER_OPTIONS))
+        root = etree.fromstring(document, create_parser())
     except etree.XMLSyntaxError as error:
         removed_line_count = content.count(b"\n", 0, len(content) - len(document))
         raise convert_syntax_error(error, removed_line_count) from error
     reject_entities(root)
     return root
+
+
+def stream_elements(file: InkFile, tag: str) -> Iterator[Element]:
+    """Yield each complete element with `tag`, and free it afterwards. Its ancestors remain accessible."""
+    parser = create_parser(etree.XMLPullParser, events=("end",), tag=tag)
+    pending_size, syntax_error = 0, None
+    with file.open_stream() as stream:
+        head = stream.read(BLOCK_BYTES)
+        block = head.lstrip()
+        line_offset = head.count(b"\n", 0, len(head) - len(block))
+        while True:
+            try:
+                if block:
+                    parser.feed(block)
+                else:
+                    reject_entities(parser.close())
+            except etree.XMLSyntaxError as error:
+                syntax_error = error
+            pending_size += len(block)
+            for _, element in parser.read_events():
+                reject_entities(element)
+                yield element
+                pending_size = 0
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+            if syntax_error:
+                raise convert_syntax_error(syntax_error, line_offset) from syntax_error
+            if pending_size > MAX_DOCUMENT_BYTES:
+                raise RecordError(f"an element exceeds the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+            if not block:
+                return
+            block = stream.read(BLOCK_BYTES)
 
 
 def convert_syntax_error(error: etree.XMLSyntaxError, line_offset: int = 0) -> RecordError:

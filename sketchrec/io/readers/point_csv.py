@@ -1,0 +1,103 @@
+"""A table of points as delimited text."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from sketchrec.io.delimited_text import Header, find_header
+from sketchrec.io.limits import MEBIBYTE
+from sketchrec.io.readers.point_table import (
+    check_stroke_column,
+    convert_table,
+    has_coordinates,
+    select_columns,
+)
+from sketchrec.io.readers.record import FileHead, InkFile, Reader, Record, RecordError
+from sketchrec.io.readers.row_groups import Rows
+
+BATCH_ROW_COUNT = 4096
+
+
+def is_point_header(names: list[str]) -> bool:
+    # A Markdown table has an empty cell on both sides.
+    return has_coordinates(names) and bool(names[0] or names[-1])
+
+
+def matches_head(head: FileHead) -> bool:
+    if head.root_name or b"\0" in head.content:
+        return False
+    lines = head.content.decode(errors="replace").splitlines()
+    header = find_header(lines, is_point_header)
+    # A README may quote a header, but its first line is followed by text instead of rows.
+    if header is None or header.line_number == 1:
+        return header is not None
+    rows = [line for line in lines[header.line_number :] if line.strip()]
+    return not any(line.startswith("```") for line in lines) and 2 * sum(
+        header.delimiter in row for row in rows
+    ) > len(rows)
+
+
+def read_records(file: InkFile) -> Iterator[Record | RecordError]:
+    with open_lines(file) as lines:
+        header = find_header(iterate_lines(lines), is_point_header)
+    if header is None:
+        raise RecordError("no header row has the columns x and y")
+    first_pass = read_batches(file, header) if file.content is None else list(read_batches(file, header))
+    second_pass = read_batches(file, header) if file.content is None else first_pass
+    yield from convert_table(first_pass, second_pass, "line", has_decimal_comma=header.delimiter == ";")
+
+
+def open_lines(file: InkFile) -> io.TextIOWrapper:
+    return io.TextIOWrapper(file.open_stream(), encoding="utf-8-sig", newline="")
+
+
+def iterate_lines(stream: io.TextIOWrapper) -> Iterator[str]:
+    """Limit the length of a line, so that a file without line breaks is not read whole."""
+    return iter(lambda: stream.readline(MEBIBYTE), "")
+
+
+def read_batches(file: InkFile, header: Header) -> Iterator[Rows]:
+    columns, width = select_columns(header.names), len(header.names)
+    check_stroke_column(columns)
+    with open_lines(file) as stream:
+        lines = islice(iterate_lines(stream), header.line_number, None)
+        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+        numbered_rows = ((reader.line_num, row) for row in reader if is_data_row(row, columns["x"]))
+        while True:
+            try:
+                batch = list(islice(numbered_rows, BATCH_ROW_COUNT))
+            except csv.Error as error:
+                position = f"line {header.line_number + reader.line_num}"
+                raise RecordError(f"not valid CSV: {error}", position) from None
+            if not batch:
+                return
+            line_numbers, rows = zip(*batch, strict=True)
+            yield {
+                "row_number": np.array(line_numbers) + header.line_number,
+                **convert_rows(rows, columns, width),
+            }
+
+
+def is_data_row(row: list[str], x_index: int) -> bool:
+    """Whether a row is neither empty, nor a comment, nor a repeated header."""
+    if len(row) > x_index and (cell := row[x_index]) and cell[-1].isdigit():
+        return True
+    is_header = len(row) > x_index and row[x_index].strip().lower() == "x"
+    return any(map(str.strip, row)) and not is_header and not row[0].startswith("#")
+
+
+def convert_rows(rows: tuple[list[str], ...], columns: dict[str, int], width: int) -> Rows:
+    faults = np.full(len(rows), "", object)
+    if set(map(len, rows)) != {width}:
+        for index, row in enumerate(rows):
+            if any(map(str.strip, row[width:])):
+                faults[index] = f"the row has {len(row)} cells, but the header has {width}"
+            row += [""] * (width - len(row))
+    batch = {name: np.array([row[index].strip() for row in rows], object) for name, index in columns.items()}
+    return {"sketch_id": np.zeros(len(rows), np.int8), "fault": faults, **batch}
+
+
+READER = Reader("csv", matches_head, read_records)
