@@ -16,7 +16,7 @@ COST_OFFSET = 1.0
 
 
 class CostRanking(ClassifierStep):
-    """Rank classes by matching cost. A class's probability is proportional to a negative power of its cost."""
+    """Rank classes by matching cost, with probabilities proportional to a negative power of the cost."""
 
     name = "ranking"
     inputs = ("correspondences",)

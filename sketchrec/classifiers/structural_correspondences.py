@@ -39,7 +39,7 @@ class Correspondences(FittedStep):
         25.0, ge=0, le=90, description="Largest angle β between matched primitives, in degrees."
     )
     dummy_penalty: float = Field(
-        0.33, ge=0, description="The cost α per unit length of a primitive that is assigned to a dummy."
+        0.33, ge=0, description="The cost (alpha) per unit length of a primitive that is assigned to a dummy."
     )
     mismatch_penalty: float = Field(
         0.66, ge=0, description="The cost per unit length of two assigned primitives without a finite match."

@@ -10,6 +10,7 @@ from sketchrec.geometry.primitive_fitting import (
     NOISE_SHARE,
     Thresholds,
     compute_arc_error,
+    fit_axes,
     fit_ellipse,
     is_closed,
     is_line,
@@ -25,6 +26,9 @@ CORNER_WINDOW = 3
 # The turning angle over the window, relative to that over twice the window, is 0.5 on a circle and 1 at an
 # ideal corner.
 MIN_CORNER_SHARPNESS = 0.62
+# An arc may have this multiple of the error of two lines through the same points.
+ARC_PREFERENCE = 1.5
+MAX_ELLIPSE_CORNER_COUNT = 3
 
 
 class PrimitiveBatch(NamedTuple):
@@ -150,6 +154,17 @@ def _find_strongest_corner(corner_angles: np.ndarray, first: int, last: int) -> 
 
 
 @compile_kernel()
+def _is_polygon(corner_angles: np.ndarray, first: int, last: int) -> bool:
+    """Test for more separate corners than an elongated or overtraced ellipse has."""
+    corner_count, previous = 0, first
+    for index in range(first + 1, last):
+        if corner_angles[index] > 0:
+            corner_count += index - previous > 2 * CORNER_WINDOW
+            previous = index
+    return corner_count > MAX_ELLIPSE_CORNER_COUNT
+
+
+@compile_kernel()
 def _find_farthest_point(points: np.ndarray, first: int, last: int) -> int:
     """Return the inner point with the largest sum of distances to both ends."""
     farthest, max_distance = first + 1, 0.0
@@ -188,14 +203,20 @@ def _split_strokes(
             elif is_smooth_curve(directions, first, last, thresholds):
                 if is_closed(points, first, last, length, abs(directions[last] - directions[first])):
                     x, y, cosine, sine, major, minor, error = fit_ellipse(points, first, last)
-                    if error <= thresholds.max_ellipse_error + NOISE_SHARE * thresholds.spacing / major:
+                    max_error = thresholds.max_ellipse_error + NOISE_SHARE * thresholds.spacing / major
+                    if error <= max_error and not _is_polygon(corner_angles, first, last):
                         kinds[first] = ELLIPSE
                         ellipses[first, 0, 0], ellipses[first, 0, 1] = x, y
                         ellipses[first, 1, 0], ellipses[first, 1, 1] = major * cosine, major * sine
                         ellipses[first, 2, 0], ellipses[first, 2, 1] = -minor * sine, minor * cosine
                 elif corner < 0:
                     max_error = thresholds.max_arc_error * length + NOISE_SHARE * thresholds.spacing
-                    if compute_arc_error(points, first, last) <= max_error:
+                    # A rounded obtuse corner is nearly circular, but two lines fit it better.
+                    vertex = _find_farthest_point(points, first, last)
+                    line_error = max(
+                        fit_axes(points, first, vertex).error, fit_axes(points, vertex, last).error
+                    )
+                    if compute_arc_error(points, first, last) <= min(max_error, ARC_PREFERENCE * line_error):
                         kinds[first] = ARC
             if kinds[first] < 0:
                 split = corner if corner >= 0 else _find_farthest_point(points, first, last)

@@ -28,7 +28,8 @@ def sum_squared_distances(first: np.ndarray, second: np.ndarray, rotation: compl
         y = first[X, index] * sine + first[Y, index] * cosine
         tangent_x = scale * (first[TANGENT_X, index] * cosine - first[TANGENT_Y, index] * sine)
         tangent_y = scale * (first[TANGENT_X, index] * sine + first[TANGENT_Y, index] * cosine)
-        minimum = np.float32(MAX_SQUARED_DISTANCE)
+        # Non-negative floats have the order of their bit patterns, and LLVM vectorizes an integer minimum.
+        minimum = np.float32(MAX_SQUARED_DISTANCE).view(np.int32)
         for other in range(SAMPLE_COUNT):
             dx, dy = x - second[X, other], y - second[Y, other]
             along = dx * second[TANGENT_X, other] + dy * second[TANGENT_Y, other]
@@ -36,8 +37,8 @@ def sum_squared_distances(first: np.ndarray, second: np.ndarray, rotation: compl
             beyond = beyond if beyond > zero else zero
             cross = tangent_x * second[TANGENT_Y, other] - tangent_y * second[TANGENT_X, other]
             square = dx * dx + dy * dy - along * along + beyond * beyond + cross * cross
-            minimum = square if square < minimum else minimum
-        total += first[WEIGHT, index] * abs(minimum)
+            minimum = min(minimum, np.float32(abs(square)).view(np.int32))
+        total += first[WEIGHT, index] * np.int32(minimum).view(np.float32)
     return total
 
 
