@@ -18,12 +18,13 @@ from pathlib import Path
 from lxml import etree
 
 from sketchrec.io.ingestion import ingest_file, plan_files
+from sketchrec.io.readers.xml_document import create_parser
 from sketchrec.io.sources import resolve_corpus
 from sketchrec.sketch import Sketch
 
 
 def parse_xml(content: bytes) -> None:
-    etree.fromstring(content, etree.XMLParser(collect_ids=False, resolve_entities=False))
+    etree.fromstring(content, create_parser())
 
 
 def parse_json_lines(content: bytes) -> None:

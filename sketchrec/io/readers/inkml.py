@@ -84,7 +84,7 @@ class Document:
 
 
 def read_records(file: InkFile) -> Iterator[Record]:
-    document = Document(parse_document(file))
+    document = Document(parse_document(file.read_document()))
     try:
         text = "\0".join([trace.text or "" for trace in document.traces]).encode()
         tokens = tokenize_traces(text, max(len(document.traces), 1))

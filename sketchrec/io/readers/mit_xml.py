@@ -1,5 +1,6 @@
 """MIT sketch XML: points, substrokes of points, strokes of substrokes, and labelled shapes."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -11,13 +12,43 @@ from sketchrec.io.readers.xml_document import Element, get_namespace_prefix, get
 
 # The span of a stroke or substroke without points.
 EMPTY_SPAN = (0, 0, 0)
+# Points and references to points, as the sketch tools write them.
+POINT_PATTERN = re.compile(
+    rb'<point x="(NUMBER)" y="(NUMBER)" (?:pressure="[0-9]++" |)time="([0-9]++)" name="point" '
+    rb'id="([0-9a-f-]++)" />'.replace(b"NUMBER", rb"-?+[0-9]++\.?+[0-9]*+")
+)
+REFERENCE_START, REFERENCE_END = b'<arg type="point">', b"</arg>"
+REFERENCE_RUN_PATTERN = re.compile(
+    rb"%b[0-9a-f-]++%b(?:\s*+%b[0-9a-f-]++%b){0,10000}+" % (2 * (REFERENCE_START, REFERENCE_END))
+)
+
+
+def condense_document(content: bytes) -> tuple[bytes, list[str], list[list[bytes]]]:
+    """Take the points out of a document, and merge each run of references to points into an `args` element.
+
+    These are 98% of the elements, and building their nodes would be most of the reading time. Elements that
+    are written differently stay in the document, and line numbers do not change. Returns the document, and
+    the identifiers and the x, y and time texts of the removed points.
+    """
+    # Markup inside a comment, a CDATA section or a declaration is not an element.
+    if b"!" in content and b"<!" in content:
+        return content, [], [[], [], []]
+    pieces = POINT_PATTERN.split(content)
+    document = REFERENCE_RUN_PATTERN.sub(merge_references, b"".join(pieces[::5]))
+    return document, b" ".join(pieces[4::5]).decode().split(), [pieces[1::5], pieces[2::5], pieces[3::5]]
+
+
+def merge_references(run: re.Match[bytes]) -> bytes:
+    return b"<args>%b</args>" % run[0].replace(REFERENCE_START, b"").replace(REFERENCE_END, b" ")
 
 
 def read_records(file: InkFile) -> Iterator[Record]:
-    root = parse_document(file)
+    document, point_ids, point_texts = condense_document(file.read_document())
+    root = parse_document(document)
     prefix = get_namespace_prefix(root)
     point_elements = list(root.iter(f"{prefix}point"))
-    check_point_count(len(point_elements))
+    point_ids += [element.get("id", "").strip() for element in point_elements]
+    check_point_count(len(point_ids))
     strokes, substrokes, shapes = [], {}, []
     for shape in root.iter(f"{prefix}shape"):
         kind = shape.get("type", "").lower()
@@ -28,32 +59,35 @@ def read_records(file: InkFile) -> Iterator[Record]:
         else:
             shapes.append(shape)
 
-    layout = StrokeLayout(point_elements, substrokes, f"{prefix}arg")
+    layout = StrokeLayout(point_ids, substrokes, prefix)
     for stroke in strokes:
         layout.add_stroke(stroke)
     for identifier, substroke in substrokes.items():
         if identifier not in layout.spans:
             layout.add_substroke(substroke)
-    if point_elements and not layout.point_indices:
-        raise RecordError(f"the file has {len(point_elements)} points, but no stroke refers to them")
+    if point_ids and not layout.point_indices:
+        raise RecordError(f"the file has {len(point_ids)} points, but no stroke refers to them")
 
     order = np.array(layout.point_indices, dtype=np.int64)
-    points = np.column_stack([read_attribute(point_elements, name)[order] for name in ("x", "y")])
-    has_times = bool(point_elements) and point_elements[0].get("time") is not None
-    times = read_attribute(point_elements, "time", "nan")[order] if has_times else None
+    x, y, times = (
+        np.append(
+            np.fromiter(map(float, texts), np.float64, len(texts)), read_attribute(point_elements, name)
+        )[order]
+        for name, texts in zip(("x", "y", "time"), point_texts, strict=True)
+    )
     author = next(root.iterchildren(f"{prefix}author"), None)
     yield Record(
-        points,
+        np.column_stack([x, y]),
         np.array(layout.stroke_offsets, dtype=np.int64),
-        times,
+        None if np.isnan(times).all() else times,
         collect_groups(shapes, layout),
         None if author is None else author.get("id") or author.findtext(f"{prefix}id"),
         named_spans=layout.spans,
     )
 
 
-def read_attribute(elements: list[Element], name: str, default: str = "") -> np.ndarray:
-    key = name.encode()
+def read_attribute(elements: list[Element], name: str) -> np.ndarray:
+    key, default = name.encode(), "nan" if name == "time" else ""
     try:
         return np.array([float(element.get(key, default)) for element in elements], dtype=np.float64)
     except ValueError:
@@ -69,16 +103,22 @@ def read_attribute(elements: list[Element], name: str, default: str = "") -> np.
 class StrokeLayout:
     """The points of the strokes in order, and the span of each stroke and substroke by identifier."""
 
-    def __init__(self, point_elements: list[Element], substrokes: dict[str, Element], argument_tag: str):
-        self.index_by_id = {element.get(b"id"): index for index, element in enumerate(point_elements)}
+    def __init__(self, point_ids: list[str], substrokes: dict[str, Element], prefix: str):
+        self.index_by_id = dict(zip(point_ids, range(len(point_ids)), strict=True))
         self.substrokes = substrokes
-        self.argument_tag = argument_tag
+        self.reference_tag, self.run_tag = f"{prefix}arg", f"{prefix}args"
         self.point_indices: list[int] = []
         self.stroke_offsets = [0]
         self.spans: dict[str, Span] = {}
 
     def get_references(self, shape: Element) -> list[str]:
-        return [(argument.text or "").strip() for argument in shape.iterchildren(self.argument_tag)]
+        references = []
+        for child in shape:
+            if (tag := child.tag) == self.reference_tag:
+                references.append((child.text or "").strip())
+            elif tag == self.run_tag:
+                references += (child.text or "").split()
+        return references
 
     def add_stroke(self, stroke: Element) -> None:
         for reference in self.get_references(stroke):
@@ -117,13 +157,10 @@ class StrokeLayout:
     def append_points(self, substroke: Element) -> None:
         start = len(self.point_indices) - self.stroke_offsets[-1]
         try:
-            indices = [self.index_by_id[argument.text] for argument in substroke]
-        except KeyError:
-            references = self.get_references(substroke)
-            if missing := [reference for reference in references if reference not in self.index_by_id]:
-                reason = f"the substroke refers to the missing point {missing[0]}"
-                raise RecordError(reason, get_position(substroke)) from None
-            indices = [self.index_by_id[reference] for reference in references]
+            indices = list(map(self.index_by_id.__getitem__, self.get_references(substroke)))
+        except KeyError as error:
+            reason = f"the substroke refers to the missing point {error.args[0]}"
+            raise RecordError(reason, get_position(substroke)) from None
         self.point_indices += indices
         check_point_count(len(self.point_indices))
         span = (len(self.stroke_offsets) - 1, start, start + len(indices))

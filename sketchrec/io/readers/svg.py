@@ -34,7 +34,7 @@ ARC_STEP = math.radians(5)
 
 
 def read_records(file: InkFile) -> Iterator[Record]:
-    root = parse_document(file)
+    root = parse_document(file.read_document())
     has_references = next(root.iter("{*}use"), None) is not None
     document = io.BytesIO(etree.tostring(reduce_document(root)))
     strokes, point_count = [], 0

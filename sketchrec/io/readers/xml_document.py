@@ -38,8 +38,7 @@ def create_parser(parser_type: type = etree.XMLParser, **options: object) -> etr
     return parser
 
 
-def parse_document(file: InkFile) -> Element:
-    content = file.read_document()
+def parse_document(content: bytes) -> Element:
     # Whitespace before the XML declaration is a frequent fault of templates, and is harmless.
     document = content.lstrip() if content[:1].isspace() else content
     try:
