@@ -124,7 +124,11 @@ def match_regions(
     symbols: Regions, detections: Regions, scores: np.ndarray, is_exact: bool = False
 ) -> np.ndarray:
     """Return the row of each detection's symbol, or -1. Equal scores are matched in row order."""
-    pairs = find_matching_pairs(symbols, detections, is_exact)
+    return match_pairs(symbols, detections, scores, find_matching_pairs(symbols, detections, is_exact))
+
+
+def match_pairs(symbols: Regions, detections: Regions, scores: np.ndarray, pairs: Pairs) -> np.ndarray:
+    """Like `match_regions`, given the `pairs` that meet the criterion."""
     pairs = pairs.select_pairs(symbols.labels[pairs.symbols] == detections.labels[pairs.detections])
     order = np.lexsort((pairs.symbols, -pairs.overlaps, pairs.detections, -scores[pairs.detections]))
     symbol_rows = [-1] * detections.row_count

@@ -47,6 +47,15 @@ class Regions(NamedTuple):
             compute_offsets([len(symbol.spans) for symbol in symbols]),
         )
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Regions]) -> Self:
+        """Join the rows of at least one part."""
+        sketch_index, labels, boxes, spans = map(
+            np.concatenate, zip(*(part[:4] for part in parts), strict=True)
+        )
+        span_counts = np.concatenate([np.diff(part.span_offsets) for part in parts])
+        return cls(sketch_index, labels, boxes, spans, compute_offsets(span_counts))
+
     @property
     def row_count(self) -> int:
         return len(self.labels)
@@ -57,6 +66,9 @@ class Regions(NamedTuple):
         return Regions(
             self.sketch_index[rows], self.labels[rows], self.boxes[rows], spans, compute_offsets(span_counts)
         )
+
+    def get_spans(self, row: int) -> np.ndarray:
+        return self.spans[self.span_offsets[row] : self.span_offsets[row + 1]]
 
     def get_span_rows(self) -> np.ndarray:
         """Return the row of each span."""
@@ -73,6 +85,11 @@ class Pairs(NamedTuple):
     symbols: np.ndarray
     detections: np.ndarray
     overlaps: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Pairs]) -> Self:
+        """Join the pairs of at least one part."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def select_pairs(self, selection: np.ndarray) -> Pairs:
         return Pairs(self.symbols[selection], self.detections[selection], self.overlaps[selection])
@@ -95,7 +112,9 @@ def find_maximum_rows(groups: np.ndarray, values: np.ndarray, group_count: int) 
 
 def take_or_fill(values: np.ndarray, indices: np.ndarray, fill_value: float) -> np.ndarray:
     """Return `values[indices]`, with `fill_value` where an index is -1."""
-    return np.append(values, np.array(fill_value, values.dtype))[indices]
+    result = np.full(len(indices), fill_value, values.dtype)
+    result[indices >= 0] = values[indices[indices >= 0]]
+    return result
 
 
 def join_intervals(
