@@ -23,14 +23,16 @@ DEFINITIONS = (
 )
 
 
-def format_inkml(sketch: Sketch) -> bytes:
+def format_inkml(sketch: Sketch, source_id: str | None = None) -> bytes:
     """Return a UTF-8 InkML document with the strokes, timestamps, writer and labels of `sketch`.
 
     Each symbol, and each item of `sketch.background`, is a `traceGroup` with a `truth` annotation. Numbers
-    have the fewest digits that parse to the same float64 value.
+    have the fewest digits that parse to the same float64 value. `source_id` becomes an annotation.
     """
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<ink xmlns="http://www.w3.org/2003/InkML">']
     lines.extend(DEFINITIONS)
+    if source_id is not None:
+        lines.append(format_annotation("sourceSketchId", source_id))
     if sketch.writer_id is not None:
         lines.append(format_annotation("writer", sketch.writer_id))
     for index, (start, stop) in enumerate(pairwise(sketch.stroke_offsets.tolist())):
