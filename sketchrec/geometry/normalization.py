@@ -7,16 +7,19 @@ import numpy as np
 from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch
 
+MIN_STROKE_SHARE = 0.01
+
 
 def compute_moments(ink: InkBatch) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol's centroid (x, y) and central second moments (xx, xy, yy).
 
-    The moments are exact integrals over the polylines, so they do not depend on the sampling rate. A symbol
-    without length (only dots) has the moments of its strokes' positions.
+    The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Every stroke
+    weighs at least `MIN_STROKE_SHARE` of the symbol's length, so that a far dot is within a bounded number
+    of radii. A symbol of dots only has the moments of their positions.
     """
     centroids = np.zeros((ink.symbol_count, 2))
     second_moments = np.zeros((ink.symbol_count, 3))
-    _integrate_moments(*ink, centroids, second_moments)
+    _integrate_moments(*ink, np.zeros(len(ink.stroke_offsets) - 1), centroids, second_moments)
     return centroids, second_moments
 
 
@@ -43,6 +46,7 @@ def _integrate_moments(
     points: np.ndarray,
     stroke_offsets: np.ndarray,
     symbol_offsets: np.ndarray,
+    stroke_lengths: np.ndarray,
     centroids: np.ndarray,
     second_moments: np.ndarray,
 ) -> None:
@@ -58,22 +62,25 @@ def _integrate_moments(
                 dx, dy = points[point + 1, 0] - points[point, 0], points[point + 1, 1] - points[point, 1]
                 x, y = points[point, 0] - origin_x + dx / 2, points[point, 1] - origin_y + dy / 2
                 length = math.sqrt(dx * dx + dy * dy)
+                stroke_lengths[stroke] += length
                 total += length
                 sum_x += length * x
                 sum_y += length * y
                 sum_xx += length * (x * x + dx * dx / 12)
                 sum_xy += length * (x * y + dx * dy / 12)
                 sum_yy += length * (y * y + dy * dy / 12)
-        if total == 0:
-            for stroke in range(first_stroke, stop_stroke):
-                x = points[stroke_offsets[stroke], 0] - origin_x
-                y = points[stroke_offsets[stroke], 1] - origin_y
-                total += 1
-                sum_x += x
-                sum_y += y
-                sum_xx += x * x
-                sum_xy += x * y
-                sum_yy += y * y
+        min_weight = MIN_STROKE_SHARE * total if total > 0 else 1.0
+        for stroke in range(first_stroke, stop_stroke):
+            first, last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
+            x = (points[first, 0] - origin_x + (points[last, 0] - origin_x)) / 2
+            y = (points[first, 1] - origin_y + (points[last, 1] - origin_y)) / 2
+            weight = max(min_weight - stroke_lengths[stroke], 0.0)
+            total += weight
+            sum_x += weight * x
+            sum_y += weight * y
+            sum_xx += weight * x * x
+            sum_xy += weight * x * y
+            sum_yy += weight * y * y
         x, y = sum_x / total, sum_y / total
         centroids[symbol, 0], centroids[symbol, 1] = origin_x + x, origin_y + y
         second_moments[symbol, 0] = max(sum_xx / total - x * x, 0.0)

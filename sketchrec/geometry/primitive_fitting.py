@@ -117,16 +117,20 @@ def is_smooth_curve(directions: np.ndarray, first: int, last: int, thresholds: T
     The 5% of the points at either end are ignored, because strokes start and end with hooks.
     """
     margin = (last - first) // 20 + 1
-    lowest = highest = first + margin
+    lowest = highest = directions[first + margin]
     total_change = max_change = 0.0
     for index in range(first + margin + 1, last - margin + 1):
         change = abs(directions[index] - directions[index - 1])
         total_change += change
         max_change = max(max_change, change)
-        lowest = index if directions[index] < directions[lowest] else lowest
-        highest = index if directions[index] > directions[highest] else highest
+        lowest, highest = min(lowest, directions[index]), max(highest, directions[index])
+    # On a straight part an extreme is attained at several points; the outermost ones count.
+    first_extreme, last_extreme = last, first
+    for index in range(first + margin, last - margin + 1):
+        if min(directions[index] - lowest, highest - directions[index]) < 1e-6:
+            first_extreme, last_extreme = min(first_extreme, index), index
     step_count = last - first - 2 * margin
-    has_high_ndde = abs(highest - lowest) >= thresholds.min_ndde * step_count
+    has_high_ndde = last_extreme - first_extreme >= thresholds.min_ndde * step_count
     return has_high_ndde and max_change * step_count <= thresholds.max_dcr * total_change
 
 

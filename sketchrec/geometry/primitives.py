@@ -29,6 +29,9 @@ MIN_CORNER_SHARPNESS = 0.62
 # An arc may have this multiple of the error of two lines through the same points.
 ARC_PREFERENCE = 1.5
 MAX_ELLIPSE_CORNER_COUNT = 3
+# Ink on an integer grid has equal angles and distances. The distance from 0 decides such ties, because it
+# does not depend on the stroke's direction or rotation.
+TIE_BREAK_WEIGHT = 1e-8
 
 
 class PrimitiveBatch(NamedTuple):
@@ -115,7 +118,8 @@ def _compute_turning(points: np.ndarray, before: int, index: int, after: int) ->
     """Return the signed angle between the chords from `before` to `index` and from `index` to `after`."""
     in_x, in_y = points[index, 0] - points[before, 0], points[index, 1] - points[before, 1]
     out_x, out_y = points[after, 0] - points[index, 0], points[after, 1] - points[index, 1]
-    return math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)
+    # The offset gives the angle 0, not rounding noise, where retraced ink makes a chord vanish.
+    return math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y + 1e-4)
 
 
 @compile_kernel()
@@ -139,7 +143,8 @@ def _find_corners(
             if abs(turning) >= min_angle:
                 before, after = max(before - CORNER_WINDOW, first), min(after + CORNER_WINDOW, last)
                 if abs(turning) >= MIN_CORNER_SHARPNESS * abs(_compute_turning(points, before, index, after)):
-                    corner_angles[index] = abs(turning)
+                    radius = math.hypot(points[index, 0], points[index, 1])
+                    corner_angles[index] = abs(turning) + TIE_BREAK_WEIGHT * radius
         directions[last] = direction
 
 
@@ -156,7 +161,7 @@ def _find_strongest_corner(corner_angles: np.ndarray, first: int, last: int) -> 
 @compile_kernel()
 def _is_polygon(corner_angles: np.ndarray, first: int, last: int) -> bool:
     """Test for more separate corners than an elongated or overtraced ellipse has."""
-    corner_count, previous = 0, first
+    corner_count, previous = 0, first - 2 * CORNER_WINDOW
     for index in range(first + 1, last):
         if corner_angles[index] > 0:
             corner_count += index - previous > 2 * CORNER_WINDOW
@@ -172,6 +177,7 @@ def _find_farthest_point(points: np.ndarray, first: int, last: int) -> int:
         x, y = points[index, 0], points[index, 1]
         distance = math.hypot(x - points[first, 0], y - points[first, 1])
         distance += math.hypot(x - points[last, 0], y - points[last, 1])
+        distance += TIE_BREAK_WEIGHT * math.hypot(x, y)
         if distance > max_distance:
             farthest, max_distance = index, distance
     return farthest

@@ -42,3 +42,8 @@ def test_normalization_removes_translation_and_scale(seed, factor, shift):
     np.testing.assert_allclose(ink.points[:10], ink.points[10:], atol=1e-6)
     np.testing.assert_allclose(ink.points[:10] * scales[0] + centroids[0], source.points[:10], atol=1e-12)
     np.testing.assert_allclose(compute_moments(ink)[1][:, [0, 2]].sum(axis=1), 9.0)
+
+
+def test_far_dot_is_within_a_bounded_radius():
+    ink, _, _ = normalize_moments(build_ink([[(0, 0), (1, 0)], [(1e12, 0)]]))
+    np.testing.assert_allclose(ink.points[:, 0], [-0.1, -0.1, 10])

@@ -34,6 +34,7 @@ DEGENERATE_SHAPES = {
     "flat": [draw_polyline(0, 100)],
     "retraced": [draw_polyline(0, 100, 0, 100, 0)],
     "outlier": [np.array([0, 1, 1 + 1j, 1e12, 2j])],
+    "outlier dot": [draw_polyline(0, 1e-9), np.array([1e18 + 0j])],
     "text": [draw_polyline(10 * index, 10 * index + 4 + 9j, 10 * index + 8) for index in range(60)],
 }
 
