@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import batched, groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +45,9 @@ class Classification(NamedTuple):
         return sketch.build_symbol(self.label, sketch.get_stroke_spans(), box_margin)
 
 
+type Prediction = Detection | Classification
+
+
 def iterate_recognized_sketches(run: Run, method: str) -> Iterator[RecognizedSketch]:
     """Yield every sketch that `method` was applied to. Those without a prediction come last."""
     for chunk in batched(group_predictions(run, method), CHUNK_SKETCH_COUNT, strict=False):
@@ -56,19 +58,18 @@ def iterate_recognized_sketches(run: Run, method: str) -> Iterator[RecognizedSke
             yield RecognizedSketch(recognized, [row.score for row in predictions])
 
 
-def group_predictions(run: Run, method: str) -> Iterator[tuple[str, list[Detection | Classification]]]:
+def group_predictions(run: Run, method: str) -> Iterator[tuple[str, list[Prediction]]]:
     remaining_ids = dict.fromkeys(read_test_sketches(run.directory, [])["sketch_id"].to_pylist())
     is_detector = run.description["methods"][method] == "detection"
-    rows: Iterator[Detection | Classification]
-    rows = iterate_detections(run, method) if is_detector else iterate_classifications(run, method)
-    for sketch_id, predictions in groupby(rows, attrgetter("sketch_id")):
+    iterate_rows = iterate_detections if is_detector else iterate_classifications
+    for sketch_id, predictions in groupby(iterate_rows(run, method), lambda row: row.sketch_id):
         del remaining_ids[sketch_id]
         yield sketch_id, list(predictions)
     for sketch_id in remaining_ids:
         yield sketch_id, []
 
 
-def iterate_detections(run: Run, method: str) -> Iterator[Detection]:
+def iterate_detections(run: Run, method: str) -> Iterator[Prediction]:
     """Yield the accepted detections that hold ink."""
     columns = ["sketch_id", "label", "score", "accepted", *BOX_COLUMNS, "spans"]
     for batch in iterate_method_rows(run.directory / "detections.parquet", method, columns):
@@ -81,7 +82,7 @@ def iterate_detections(run: Run, method: str) -> Iterator[Detection]:
             yield Detection(sketch_ids[row], scores[row], symbol)
 
 
-def iterate_classifications(run: Run, method: str) -> Iterator[Classification]:
+def iterate_classifications(run: Run, method: str) -> Iterator[Prediction]:
     columns = ["sketch_id", "score", "predicted_label", "symbol_id"]
     for batch in iterate_method_rows(run.directory / "classifications.parquet", method, columns):
         yield from map(Classification, *(batch[name].to_pylist() for name in columns), strict=True)

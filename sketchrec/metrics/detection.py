@@ -86,7 +86,7 @@ def count_by_sketch(reference: Reference, alignment: Alignment, matches: np.ndar
 def resample_scores(
     reference: Reference, bootstrap: Bootstrap, alignment: Alignment
 ) -> dict[str, np.ndarray]:
-    samples = {}
+    samples: dict[str, np.ndarray] = {}
     for prefix, matches in ("", alignment.box_matches), ("exact_", alignment.exact_matches):
         counts = correct_counts, detection_counts, symbol_counts = count_by_sketch(
             reference, alignment, matches

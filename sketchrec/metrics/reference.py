@@ -17,7 +17,7 @@ from sketchrec.result_tables import iterate_batches, read_labels, read_test_sket
 from sketchrec.run import Run
 
 REGION_COLUMNS = ("sketch_id", "label", *BOX_COLUMNS, "spans")
-LOADED_SKETCH_COUNT = 1024
+LOADED_SKETCH_COUNT = 256
 
 
 @dataclass(frozen=True)
