@@ -7,18 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from schemas.tables import BOX_COLUMNS, SPAN_FIELDS
+from schemas.tables import SPAN_FIELDS
 from sketchrec.sketch import Box, Sketch, Symbol
-
-ALTERNATIVE_LIMIT = 5
-LABEL_COLUMNS = ("predicted_label", "label")
-SCORE_COLUMNS = ("score", "weight")
-MARK_COLUMNS = (
-    *LABEL_COLUMNS,
-    *SCORE_COLUMNS,
-    *BOX_COLUMNS,
-    *("accepted", "alternatives", "spans", "symbol_id", "x", "y"),
-)
 
 
 @dataclass(slots=True)
@@ -42,42 +32,35 @@ def build_symbol_marks(symbols: Sequence[Symbol]) -> list[Mark]:
     ]
 
 
-def find_column(table: pa.Table, names: Sequence[str]) -> str | None:
-    """Return the first of `names` that is a column of `table`."""
-    return next((name for name in names if name in table.column_names), None)
-
-
 def select_top_rows(table: pa.Table, row_limit: int) -> pa.Table:
     """Keep at most `row_limit` rows: those with the highest scores, or else evenly spaced rows.
 
     Scored rows with a null label are background, and are dropped.
     """
-    score_column, label_column = find_column(table, SCORE_COLUMNS), find_column(table, LABEL_COLUMNS)
-    if score_column is None:
+    if "score" not in table.column_names:
         return table.take(np.linspace(0, len(table) - 1, min(row_limit, len(table))).astype(np.int64))
-    if label_column:
-        table = table.filter(table[label_column].is_valid())
-    return table.take(np.argsort(-table[score_column].to_numpy(), kind="stable")[:row_limit])
+    if "label" in table.column_names:
+        table = table.filter(table["label"].is_valid())
+    return table.take(np.argsort(-table["score"].to_numpy(), kind="stable")[:row_limit])
 
 
-def decode_rows(table: pa.Table) -> list[dict[str, Any]]:
-    """Convert the columns that `build_mark` reads to one dictionary per row."""
-    return table.select([name for name in table.column_names if name in MARK_COLUMNS]).to_pylist()
+def read_prediction(row: dict[str, Any]) -> Mark:
+    """Convert a row without its geometry."""
+    return Mark(
+        label=row.get("predicted_label", row.get("label")),
+        score=row.get("score"),
+        is_accepted=row.get("accepted", True),
+        alternatives=[(item["label"], item["score"]) for item in row.get("alternatives") or ()],
+        symbol_id=row.get("symbol_id"),
+    )
 
 
 def build_mark(sketch: Sketch, row: dict[str, Any]) -> Mark:
     """Convert a row. A row with a `symbol_id` and no geometry has the geometry of that symbol."""
-    mark = Mark(
-        label=row.get("predicted_label", row.get("label")),
-        score=row.get("score", row.get("weight")),
-        is_accepted=row.get("accepted", True),
-        spans=[[span[name] for name in SPAN_FIELDS] for span in row.get("spans") or ()],
-        polyline=np.array([row["x"], row["y"]]).T if "x" in row else None,
-        alternatives=[
-            (item["label"], item["score"]) for item in row.get("alternatives", ())[:ALTERNATIVE_LIMIT]
-        ],
-        symbol_id=row.get("symbol_id"),
-    )
+    mark = read_prediction(row)
+    mark.spans = [[span[name] for name in SPAN_FIELDS] for span in row.get("spans") or ()]
+    if "x" in row:
+        mark.polyline = np.array([row["x"], row["y"]]).T
     if "x_min" in row:
         mark.box = (row["x_min"], row["y_min"], row["x_max"], row["y_max"])
     elif mark.symbol_id is not None and mark.polyline is None:

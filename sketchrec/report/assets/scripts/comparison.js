@@ -1,0 +1,172 @@
+// One method's results on one sketch: truth against prediction, the method's steps, and the alternatives.
+
+import { getColor, getLabelColor, getPredictions, isDetector } from "data";
+import { createHtml, createSvg, setChildren } from "dom";
+import { formatCount, formatQuantity, formatScore } from "format";
+import { createBox, createMarkInk } from "ink";
+import { PaneGroup } from "panes";
+import { createButton, createDrawHint, createNote, createSwatch, createTable } from "widgets";
+
+// With more marks than this, captions would cover the ink; each mark still has a tooltip.
+const CAPTION_LIMIT = 60;
+
+const formatMark = ({ label, score }) => (score == null ? label : `${label} ${score.toFixed(2)}`);
+
+function isCorrect(sketch, prediction) {
+  return prediction.symbol_id != null && sketch.symbols[prediction.symbol_id]?.label === prediction.label;
+}
+
+export class Comparison {
+  #threshold = null;
+  #isColoredBySymbol = false;
+  #truthOverlay = createSvg("g");
+  #predictionOverlay = createSvg("g");
+  #focusOverlays = [createSvg("g"), createSvg("g")];
+  #summary = createHtml("span", { class: "muted", id: "prediction-summary" });
+  #selection = createNote();
+  #table = createHtml("div");
+
+  constructor(sketch, method) {
+    this.sketch = sketch;
+    this.method = method;
+    this.predictions = getPredictions(sketch, method);
+    this.panes = new PaneGroup(sketch);
+    const symbolCount = createHtml("span", { class: "muted" }, formatQuantity(sketch.symbols.length, "symbol"));
+    this.element = createHtml(
+      "div",
+      {},
+      this.#createControls(),
+      createHtml(
+        "div",
+        { class: "panes" },
+        sketch.is_labelled && this.panes.createPane("Truth", symbolCount, [this.#focusOverlays[0], this.#truthOverlay]),
+        this.panes.createPane("Prediction", this.#summary, [this.#focusOverlays[1], this.#predictionOverlay]),
+      ),
+      this.#selection,
+      this.#createSteps(),
+      this.#table,
+    );
+    this.#update();
+  }
+
+  /** Highlight `marks`, and zoom to the first if it is small against the sketch. */
+  focusMarks(marks) {
+    for (const overlay of this.#focusOverlays) {
+      setChildren(overlay, marks.map(({ box }) => createBox(box, { class: "focus" })));
+    }
+    const ranked = marks.find((mark) => mark.alternatives);
+    setChildren(this.#selection, ranked && ["Alternatives of the highlighted symbol: ", formatAlternatives(ranked)]);
+    if (marks.length > 0 && this.sketch.symbols.length + this.predictions.length > 4 * CAPTION_LIMIT) {
+      this.panes.showBox(marks[0].box, 3);
+    }
+  }
+
+  #isAccepted(prediction) {
+    return this.#threshold === null ? !prediction.is_rejected : prediction.score >= this.#threshold;
+  }
+
+  #createControls() {
+    const acceptedScores = this.predictions.filter((mark) => !mark.is_rejected).map(({ score }) => score);
+    const initialValue = isDetector(this.method) ? Math.floor(100 * Math.min(1, ...acceptedScores)) / 100 : 0;
+    const output = createHtml("output", {}, "model's");
+    const slider = createHtml("input", { type: "range", min: 0, max: 1, step: 0.01, value: initialValue });
+    const setThreshold = (threshold) => {
+      this.#threshold = threshold;
+      output.textContent = threshold?.toFixed(2) ?? "model's";
+      this.#update();
+    };
+    slider.addEventListener("input", () => setThreshold(slider.valueAsNumber));
+    const reset = () => {
+      slider.value = initialValue;
+      setThreshold(null);
+      this.panes.resetView();
+    };
+    const onchange = ({ target }) => {
+      this.#isColoredBySymbol = target.checked;
+      this.#update();
+    };
+    return createHtml(
+      "div",
+      { class: "controls" },
+      createHtml("label", {}, "Threshold", slider, output),
+      createHtml("label", {}, createHtml("input", { type: "checkbox", onchange }), "One color per symbol"),
+      createButton("Zoom in", () => this.panes.zoomView(1.6)),
+      createButton("Zoom out", () => this.panes.zoomView(1 / 1.6)),
+      createButton("Reset", reset),
+    );
+  }
+
+  #createSteps() {
+    const layers = this.sketch.layers[this.method] ?? [];
+    const panes = layers.map(({ step, row_count: rowCount, marks }) => {
+      const boxes = marks.toReversed().map((mark) => {
+        const opacity = Math.min(0.15 + (0.75 * mark.score) / (marks[0].score || 1), 0.9);
+        const box = createBox(mark.box, { stroke: getLabelColor(mark.label), opacity });
+        return setChildren(box, createSvg("title", {}, formatMark(mark)));
+      });
+      const extent = marks.length < rowCount ? `best ${formatCount(marks.length)} of ` : "";
+      const detail = createHtml("span", { class: "muted" }, extent, formatQuantity(rowCount, "row"));
+      return this.panes.createPane(step, detail, boxes);
+    });
+    if (panes.length > 0) return createHtml("div", { class: "panes steps" }, panes);
+    return isDetector(this.method) && createNote("The steps of this sketch are not embedded. ", createDrawHint());
+  }
+
+  #createMarks(marks, isFaulty) {
+    const getMarkColor = (mark, index) => (this.#isColoredBySymbol ? getColor(index) : getLabelColor(mark.label));
+    return marks.map((mark, index) => {
+      const color = getMarkColor(mark, index);
+      const caption = `${isFaulty(mark) ? "✗ " : ""}${formatMark(mark)}`;
+      const position = { x: (mark.box[0] + mark.box[2]) / 2, y: mark.box[1], dy: "-0.4em" };
+      return createSvg(
+        "g",
+        { class: "mark", onclick: () => this.focusMarks([mark]) },
+        createSvg("title", {}, caption),
+        createMarkInk(this.sketch, mark, color),
+        createBox(mark.box, isFaulty(mark) ? { class: "box faulty" } : { stroke: color, opacity: 0.5 }),
+        marks.length <= CAPTION_LIMIT && createSvg("text", { ...position, fill: color }, caption),
+      );
+    });
+  }
+
+  #update() {
+    const { sketch } = this;
+    const accepted = this.predictions.filter((prediction) => this.#isAccepted(prediction));
+    const foundIds = new Set(accepted.filter((mark) => isCorrect(sketch, mark)).map((mark) => mark.symbol_id));
+    const isWrong = (prediction) => sketch.is_labelled && !isCorrect(sketch, prediction);
+    setChildren(this.#truthOverlay, this.#createMarks(sketch.symbols, (mark) => !foundIds.has(mark.symbol_id)));
+    setChildren(this.#predictionOverlay, this.#createMarks(accepted, isWrong));
+    const [wrongCount, missedCount] = [accepted.length - foundIds.size, sketch.symbols.length - foundIds.size];
+    this.#summary.textContent = sketch.is_labelled
+      ? `${foundIds.size} correct, ${wrongCount} wrong, ${missedCount} missed`
+      : formatQuantity(accepted.length, "symbol");
+    setChildren(this.#table, this.predictions.length > 0 && this.#createPredictionTable());
+  }
+
+  #createPredictionTable() {
+    const describeOutcome = (prediction) => {
+      if (!this.#isAccepted(prediction)) return "below threshold";
+      if (!this.sketch.is_labelled) return "accepted";
+      if (isCorrect(this.sketch, prediction)) return "correct";
+      const truth = this.sketch.symbols[prediction.symbol_id];
+      return `wrong: ${truth ? `labelled ${truth.label}` : (prediction.error_kind ?? "unmatched").replace("_", " ")}`;
+    };
+    const renderLabel = (label, prediction) => {
+      const onclick = () => this.focusMarks([prediction]);
+      return createHtml("button", { type: "button", class: "link", onclick }, createSwatch(getLabelColor(label)), label);
+    };
+    const renderOutcome = (outcome) =>
+      createHtml("span", { class: outcome === "correct" ? "good" : outcome.startsWith("wrong") ? "bad" : "muted" }, outcome);
+    const columns = [
+      { title: "Predicted label", isText: true, getValue: ({ label }) => label, render: renderLabel },
+      { title: "Score", getValue: ({ score }) => score, render: formatScore },
+      { title: "Outcome", isText: true, getValue: describeOutcome, render: renderOutcome },
+      { title: "Alternatives", isText: true, getValue: formatAlternatives },
+    ];
+    return createTable(columns, this.predictions, 8);
+  }
+}
+
+function formatAlternatives({ alternatives = [] }) {
+  return alternatives.map(([label, score]) => `${label} ${formatScore(score)}`).join(" · ");
+}
