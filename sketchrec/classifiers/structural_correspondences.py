@@ -30,10 +30,10 @@ class Correspondences(FittedStep):
 
     example_count: int = Field(10, ge=1, le=500, description="Training examples sampled per class.")
     reference_count: int = Field(
-        5, ge=1, description="Largest number of references per class. The paper has 1."
+        6, ge=1, description="Largest number of references per class. The paper has 1."
     )
     candidate_count: int = Field(
-        32, ge=1, description="References matched per symbol, preselected by a rotation-invariant signature."
+        20, ge=1, description="References matched per symbol, preselected by a rotation-invariant signature."
     )
     direction_threshold: float = Field(
         25.0, ge=0, le=90, description="Largest angle β between matched primitives, in degrees."
@@ -57,13 +57,13 @@ class Correspondences(FittedStep):
         "The paper has 0.",
     )
     neighbor_weight: float = Field(
-        10.0, ge=0, description="Weight of the neighboring primitives at each endpoint. The paper has 0."
+        5.0, ge=0, description="Weight of the neighboring primitives at each endpoint. The paper has 0."
     )
     ink_weight: float = Field(
-        40.0, ge=0, description="Weight of the segmentation-independent outline distance. The paper has 0."
+        120.0, ge=0, description="Weight of the segmentation-independent outline distance. The paper has 0."
     )
     anchor_count: int = Field(
-        2, ge=1, le=48, description="Farthest primitives that yield rotation hypotheses. The paper has 1."
+        3, ge=1, le=48, description="Farthest primitives that yield rotation hypotheses. The paper has 1."
     )
     matches_lines_to_arcs: bool = Field(
         True, description="Whether a line may match an arc. The paper forbids it."
@@ -131,7 +131,9 @@ class Correspondences(FittedStep):
         self, primitives: PrimitiveBatch, references: Descriptors, signatures: np.ndarray, state: State
     ) -> pa.Table:
         descriptors = describe_primitives(primitives)
-        candidates = select_candidates(compute_signatures(descriptors), signatures, self.candidate_count)
+        candidates = select_candidates(
+            compute_signatures(descriptors), signatures, state["reference_classes"], self.candidate_count
+        )
         symbol_count, candidate_count = candidates.shape
         symbols, candidates = np.repeat(np.arange(symbol_count), candidate_count), candidates.ravel()
         pairs = np.column_stack([symbols, candidates])

@@ -13,9 +13,9 @@ MIN_STROKE_SHARE = 0.01
 def compute_moments(ink: InkBatch) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol's centroid (x, y) and central second moments (xx, xy, yy).
 
-    The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Every stroke
-    weighs at least `MIN_STROKE_SHARE` of the symbol's length, so that a far dot is within a bounded number
-    of radii. A symbol of dots only has the moments of their positions.
+    The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Each
+    stroke weighs at least `MIN_STROKE_SHARE` of the symbol's length, so that a far dot is within a bounded
+    number of radii. A symbol of dots only has the moments of their positions.
     """
     centroids = np.zeros((ink.symbol_count, 2))
     second_moments = np.zeros((ink.symbol_count, 3))

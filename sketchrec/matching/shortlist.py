@@ -28,9 +28,18 @@ def compute_signatures(descriptors: Descriptors) -> np.ndarray:
     return np.abs(channels @ harmonics).reshape(len(samples), channels.shape[1] * HARMONIC_COUNT)
 
 
-def select_candidates(signatures: np.ndarray, reference_signatures: np.ndarray, count: int) -> np.ndarray:
-    """Return, per row of `signatures`, the indices of the `count` nearest references, the nearest first."""
-    distances = np.square(reference_signatures).sum(axis=1) - 2 * multiply_rows(
-        signatures, reference_signatures.T
-    )
-    return np.argsort(distances, axis=1, kind="stable")[:, :count]
+def select_candidates(
+    signatures: np.ndarray, reference_signatures: np.ndarray, reference_classes: np.ndarray, count: int
+) -> np.ndarray:
+    """Return, per row of `signatures`, the indices of the `count` nearest references.
+
+    One class gets at most a third of `count` while other references remain, so that the second and third
+    alternatives are matched too. `reference_classes` is sorted.
+    """
+    products = multiply_rows(signatures, reference_signatures.T)
+    order = np.argsort(np.square(reference_signatures).sum(axis=1) - 2 * products, axis=1, kind="stable")
+    ranks_in_class = np.arange(len(reference_classes)) - np.searchsorted(reference_classes, reference_classes)
+    is_surplus = np.empty(order.shape, bool)
+    order_by_class = np.argsort(reference_classes[order], axis=1, kind="stable")
+    np.put_along_axis(is_surplus, order_by_class, ranks_in_class >= max(count // 3, 1), axis=1)
+    return np.take_along_axis(order, np.argsort(is_surplus, axis=1, kind="stable")[:, :count], axis=1)

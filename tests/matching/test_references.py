@@ -58,4 +58,11 @@ def test_shortlist_ranks_the_rotated_shape_first():
         compute_signatures(describe_primitives(extract_primitives(*shapes)))
         for shapes in (rotated, SHAPES.values())
     )
-    assert select_candidates(signatures, references, 2)[:, 0].tolist() == list(range(len(SHAPES)))
+    classes = np.arange(len(SHAPES))
+    assert select_candidates(signatures, references, classes, 2)[:, 0].tolist() == classes.tolist()
+
+
+def test_shortlist_limits_the_references_of_one_class():
+    references = np.array([[4.0], [1], [3], [2], [9], [8], [7], [20], [30]])
+    classes = np.array([0, 0, 0, 0, 1, 1, 1, 2, 3])
+    assert select_candidates(np.zeros((1, 1)), references, classes, 6).tolist() == [[1, 3, 6, 5, 7, 8]]
