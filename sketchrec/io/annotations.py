@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 
 from sketchrec.errors import InputError
-from sketchrec.io.delimited_text import find_header
+from sketchrec.io.delimited_text import clean_cell, find_header
 
 BOX_NAMES = ("x_min", "y_min", "x_max", "y_max")
 SPAN_PATTERN = re.compile(r"([0-9]+)(?:\[([0-9]+):([0-9]+)\])?")
@@ -64,7 +64,7 @@ def parse_rows(lines: Iterator[str], path: str, is_correction: bool) -> Iterator
         raise InputError(f"{path}: no header row has the columns sketch_id and label")
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
     for cells in reader:
-        cells = [unescape_cell(cell.strip()) for cell in cells]
+        cells = [unescape_cell(clean_cell(cell)) for cell in cells]
         if not any(cells):
             continue
         origin = f"{path}, line {header.line_number + reader.line_num}"

@@ -1,7 +1,8 @@
-"""The header of a CSV file as spreadsheets write it: any common delimiter, possibly below title rows."""
+"""The header and cells of a CSV file as spreadsheets write it: any delimiter, title rows, padding."""
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -16,6 +17,16 @@ class Header(NamedTuple):
     names: list[str]
     delimiter: str
     line_number: int
+
+
+def normalize_text(text: str) -> str:
+    """Compose accents, which macOS stores decomposed, so that names that look equal are equal."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def clean_cell(cell: str) -> str:
+    """Remove the padding of a cell: whitespace, and the NUL characters of fixed-width exports."""
+    return normalize_text(cell.rstrip("\0").strip())
 
 
 def normalize_column_name(name: str) -> str:

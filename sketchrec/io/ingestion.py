@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
 from sketchrec.io.listing import describe_output_tables, hash_bytes, hash_file
 from sketchrec.io.manifests import compile_globs, get_split_role
@@ -104,21 +105,21 @@ def convert_records(
     records = iter(records)
     first_records = list(islice(records, 2))
     has_several = len(first_records) > 1 or job.part is not None
-    rows_by_id = defaultdict(list)
+    rows_by_id, file_id = defaultdict(list), normalize_text(job.path)
     for row in job.rows:
-        is_alias = not has_several and not job.is_output_directory and row.sketch_id == f"{job.path}#0"
-        rows_by_id[job.path if is_alias else row.sketch_id].append(row)
+        is_alias = not has_several and not job.is_output_directory and row.sketch_id == f"{file_id}#0"
+        rows_by_id[file_id if is_alias else row.sketch_id].append(row)
 
     for index, record in enumerate(chain(first_records, records), job.part.first_index if job.part else 0):
         identity = Identity(f"{job.path}#{index}" if has_several else job.path, job.path, source_format)
         if isinstance(record, RecordError):
-            rows_by_id.pop(record.sketch_id or identity.sketch_id, None)
+            rows_by_id.pop(normalize_text(record.sketch_id or identity.sketch_id), None)
             if isinstance(record, FileError):
                 rows_by_id.clear()
             yield Rejection(job.path, record.reason, record.position)
             continue
         identity = record.identity or identity
-        label_rows = rows_by_id.pop(identity.sketch_id, ())
+        label_rows = rows_by_id.pop(normalize_text(identity.sketch_id), ())
         if job.include and not compile_globs(job.include).match(identity.source_path):
             continue
         try:

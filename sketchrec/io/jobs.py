@@ -10,6 +10,7 @@ from typing import NamedTuple
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
 from sketchrec.io.annotations import LabelRow, read_label_rows
+from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MEBIBYTE
 from sketchrec.io.listing import OUTPUT_TABLES, SourceFile, hash_bytes, is_output_directory
 from sketchrec.io.manifests import get_split_role, is_included
@@ -35,8 +36,11 @@ class ReadingSettings(NamedTuple):
         return cls(
             manifest.writer_pattern,
             manifest.label_pattern,
-            dict(sorted(manifest.label_map.items())),
-            tuple(sorted(set(manifest.background_labels))),
+            {
+                normalize_text(label): normalize_text(name)
+                for label, name in sorted(manifest.label_map.items())
+            },
+            tuple(sorted(set(map(normalize_text, manifest.background_labels)))),
             manifest.y_axis == "up",
             float(manifest.box_margin),
         )
@@ -123,11 +127,11 @@ def group_label_rows(source: CorpusSource, is_output: bool) -> dict[str, list[La
     rows += [row for path in manifest.corrections for row in read_label_rows(Path(path), True)]
     if is_output:
         return {OUTPUT_TABLES[0]: rows}
-    paths = {file.path for file in source.files} if rows else set()
+    paths = {normalize_text(file.path): file.path for file in source.files} if rows else {}
     rows_by_path = defaultdict(list)
     for row in rows:
         candidates = (row.sketch_id, row.sketch_id.rpartition("#")[0])
-        if path := next((path for path in candidates if path in paths), None):
+        if path := next((paths[path] for path in candidates if path in paths), None):
             rows_by_path[path].append(row)
         elif not any(
             not is_included(manifest, path) and (source.root / path).is_file() for path in candidates

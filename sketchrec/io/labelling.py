@@ -9,6 +9,7 @@ import numpy as np
 from sketchrec.compilation import compile_kernel
 from sketchrec.errors import InputError
 from sketchrec.io.annotations import LabelRow
+from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.jobs import ReadingSettings
 from sketchrec.io.limits import MAX_COORDINATE
 from sketchrec.io.readers.record import Identity, Record, RecordError, Span, check_point_count, find_spans
@@ -69,6 +70,7 @@ def build_sketch(
     background: list[Symbol] = []
     for label, spans, is_background in groups:
         if label and spans:
+            label = normalize_text(label)
             mapped_label = settings.label_map.get(label, label)
             is_background |= label in settings.background_labels or mapped_label in settings.background_labels
             merged = np.array(spans, np.int32) if is_ordered(spans) else merge_spans(spans)
@@ -82,7 +84,7 @@ def build_sketch(
         tuple(symbols),
         tuple(background),
         sketch_id,
-        writer_id,
+        writer_id and normalize_text(writer_id),
         source_path,
         source_format,
     )

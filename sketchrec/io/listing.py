@@ -11,6 +11,8 @@ from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH, MEBIBYTE
 
 # The first two tables identify the output directory of an ingestion.
 OUTPUT_TABLES = ("sketches.parquet", "strokes.parquet", "symbols.parquet", "background.parquet")
+# The files of an output directory are symbolic links into this subdirectory.
+RESULT_DIRECTORY_NAME = ".sketchrec"
 
 
 class SourceFile(NamedTuple):
@@ -56,7 +58,7 @@ def describe_fault(path: str, fault: str) -> SourceFile:
 def describe_file(root: str | Path, stored_path: str) -> SourceFile:
     location = f"{root}/{stored_path}"
     try:
-        if os.lstat(location).st_size > MAX_FILE_BYTES:
+        if Path(location).stat().st_size > MAX_FILE_BYTES:
             return describe_fault(stored_path, f"the file exceeds the limit of {MAX_FILE_BYTES:,} bytes")
         size, digest = hash_file(location)
     except OSError as error:
@@ -112,7 +114,7 @@ def walk_directory(root: Path, visited: set[tuple[int, int]]) -> Iterator[tuple[
     """Yield (path, is_file, fault) for every entry below `root` other than a directory that is entered.
 
     Each directory is entered once, which ends symbolic-link loops, and under its own name where it has one
-    below `root`. Hidden directories and nested output directories are not entered.
+    below `root`. Hidden directories are not entered, and the results of earlier runs are not files.
     """
     pending: list[str] = [""]
     pending_links: list[str] = []
@@ -129,13 +131,16 @@ def walk_directory(root: Path, visited: set[tuple[int, int]]) -> Iterator[tuple[
         except OSError as error:
             yield directory or "./", False, f"cannot list the directory: {error.strerror}"
             continue
-        if has_output_tables(entries):
+        if directory and has_output_tables(entries) and RESULT_DIRECTORY_NAME not in entries:
             yield directory, False, None
             continue
         for name, entry in sorted(entries.items()):
             path = directory + name
             try:
                 if entry.is_symlink():
+                    if RESULT_DIRECTORY_NAME in Path(entry.path).readlink().parts[:1]:
+                        yield path, False, None
+                        continue
                     entry.stat()
             except OSError as error:
                 yield path, True, f"cannot follow the symbolic link: {error.strerror}"

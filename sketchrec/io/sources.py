@@ -81,8 +81,9 @@ def list_files(
         return select_members(manifest, *fetch_directory(manifest.git, manifest.path, cache_directory))
     path = Path(manifest.path)
     if path.name in OUTPUT_TABLES and is_output_directory(path.parent):
-        path = path.parent
-    if is_output_directory(path):
+        return path.parent, [describe_output_tables(path.parent)], 0
+    # A run that writes its results beside the stroke files must not read them back the next time.
+    if is_output_directory(path) and path.resolve() not in map(Path.resolve, excluded_directories):
         return path, [describe_output_tables(path)], 0
     if path.is_dir():
         excluded = [cache_directory, *excluded_directories]

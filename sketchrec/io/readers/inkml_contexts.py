@@ -40,6 +40,7 @@ class ContextResolver:
     def __init__(self, root: Element):
         self.root = root
         self.prefix = get_namespace_prefix(root)
+        self.context_by_reference: dict[str, Context] = {}
 
     @cached_property
     def element_by_id(self) -> dict[tuple[str, str], Element]:
@@ -59,12 +60,16 @@ class ContextResolver:
 
     def resolve_reference(self, element: Element, current: Context, depth: int = 0) -> Context:
         """Return the context that the `contextRef` of an element selects, or `current` without one."""
-        if not element.get("contextRef"):
+        if not (reference := element.get("contextRef")):
             return current
+        if reference in self.context_by_reference:
+            return self.context_by_reference[reference]
         if depth > MAX_NESTING_DEPTH:
             raise RecordError("the contexts refer to each other in a cycle", get_position(element))
         target = self.find_referenced(element, "context")
-        return Context() if target is None else self.resolve_context(target, Context(), depth + 1)
+        context = Context() if target is None else self.resolve_context(target, Context(), depth + 1)
+        self.context_by_reference[reference] = context
+        return context
 
     def resolve_context(self, element: Element, current: Context, depth: int = 0) -> Context:
         """Apply a `context` element to the context that it inherits from."""

@@ -36,7 +36,13 @@ class GroupCollector:
         for child in element:
             tag = child.tag
             if tag == self.view_tag and not len(child):
-                self.flatten_selection(self.select_ink(child, 0), spans)
+                # Most views have one attribute, which names a whole trace.
+                match child.items():
+                    case [("traceDataRef", name)] if span := self.span_by_id.get(name.removeprefix("#")):
+                        spans.append(span)
+                        self.viewed_traces.add(span[0])
+                    case _:
+                        self.flatten_selection(self.select_ink(child, 0), spans)
             elif tag == self.annotation_tag:
                 if not label and child.get("type", "").lower() in LABEL_TYPES:
                     label = (child.text or "").strip()
@@ -44,7 +50,7 @@ class GroupCollector:
                 spans.append(self.span_by_trace[child])
             elif tag in (self.group_tag, self.view_tag):
                 spans += self.collect_group(child)
-        if not label or label in CONTAINER_LABELS:
+        if not label or (label in CONTAINER_LABELS and element.find(self.group_tag) is not None):
             return spans
         self.groups.insert(group_count, (label, spans))
         return []

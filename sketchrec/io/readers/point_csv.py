@@ -7,9 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from sketchrec.io.delimited_text import Header, find_header
+from sketchrec.io.delimited_text import Header, clean_cell, find_header
 from sketchrec.io.limits import MEBIBYTE
 from sketchrec.io.readers.point_table import (
+    NUMERIC_COLUMNS,
     check_stroke_column,
     convert_table,
     has_coordinates,
@@ -27,15 +28,15 @@ def is_point_header(names: list[str]) -> bool:
 
 
 def matches_head(head: FileHead) -> bool:
-    if head.root_name or b"\0" in head.content:
+    if head.root_name or b"\0" in head.content.partition(b"\n")[0]:
         return False
     lines = head.content.decode(errors="replace").splitlines()
     header = find_header(lines, is_point_header)
-    # A README may quote a header, but its first line is followed by text instead of rows.
+    # A README may quote a header: below its title, in a code block or followed by text instead of rows.
     if header is None or header.line_number == 1:
         return header is not None
     rows = [line for line in lines[header.line_number :] if line.strip()]
-    return not any(line.startswith("```") for line in lines) and 2 * sum(
+    return not any(line.startswith("```") for line in lines[1 : header.line_number]) and 2 * sum(
         header.delimiter in row for row in rows
     ) > len(rows)
 
@@ -96,7 +97,11 @@ def convert_rows(rows: tuple[list[str], ...], columns: dict[str, int], width: in
             if any(map(str.strip, row[width:])):
                 faults[index] = f"the row has {len(row)} cells, but the header has {width}"
             row += [""] * (width - len(row))
-    batch = {name: np.array([row[index].strip() for row in rows], object) for name, index in columns.items()}
+    batch = {}
+    for name, index in columns.items():
+        cells = [row[index] for row in rows]
+        cleaned = {} if name in NUMERIC_COLUMNS else {cell: clean_cell(cell) for cell in set(cells)}
+        batch[name] = np.array([cleaned[cell] for cell in cells] if cleaned else cells, object)
     return {"sketch_id": np.zeros(len(rows), np.int8), "fault": faults, **batch}
 
 

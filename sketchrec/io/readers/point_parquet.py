@@ -10,6 +10,7 @@ lazy import pyarrow.parquet as pq
 from sketchrec.io.delimited_text import normalize_column_name
 from sketchrec.io.readers.parquet_file import convert_arrow_errors
 from sketchrec.io.readers.point_table import (
+    NUMERIC_COLUMNS,
     check_stroke_column,
     convert_table,
     has_coordinates,
@@ -18,7 +19,6 @@ from sketchrec.io.readers.point_table import (
 from sketchrec.io.readers.record import InkFile, NotInkError, Reader, Record, RecordError
 from sketchrec.io.readers.row_groups import Rows
 
-NUMERIC_COLUMNS = ("x", "y", "t")
 POINT_BATCH_ROW_COUNT = 65536
 STROKE_BATCH_ROW_COUNT = 1024
 

@@ -20,6 +20,7 @@ COLUMN_NAMES = {
     "symbol_id": ("symbol_id", "symbol_index", "symbolid"),
     "writer_id": ("writer_id", "writer", "writerid"),
 }
+NUMERIC_COLUMNS = ("x", "y", "t")
 MISSING_VALUES = frozenset(("", "na", "n/a", "#n/a", "null", "none", "nan", "-"))
 GROUPED_INTEGER_PATTERN = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 
@@ -141,7 +142,7 @@ class SketchConverter:
         try:
             return self.rows[name].astype(np.float64)
         except ValueError, TypeError:
-            cells = ["" if cell is None else str(cell) for cell in self.rows[name].tolist()]
+            cells = ["" if cell is None else str(cell).strip() for cell in self.rows[name].tolist()]
         comma_indices = [index for index, cell in enumerate(cells) if "," in cell]
         is_ambiguous = not self.has_decimal_comma and all(
             GROUPED_INTEGER_PATTERN.fullmatch(cells[index]) for index in comma_indices
