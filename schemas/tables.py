@@ -85,3 +85,10 @@ LEARNING_CURVE = build_schema(
     ("score", pa.float64()),
     ("alternatives", ALTERNATIVES),
 )
+# The state of a fitted step, or a model file: `data` holds the array's bytes in C order.
+ARRAYS = build_schema(
+    ("name", pa.string()),
+    ("dtype", pa.string()),
+    ("shape", pa.list_(pa.int64())),
+    ("data", pa.large_binary()),
+)

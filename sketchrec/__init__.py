@@ -1,1 +1,9 @@
 """Recognition of hand-drawn symbols in pen strokes."""
+
+lazy from sketchrec.errors import InputError
+lazy from sketchrec.io.corpus import load_corpus, read_sketches
+lazy from sketchrec.model_file import load_model, save_model
+lazy from sketchrec.recognizer import Recognizer
+lazy from sketchrec.sketch import Sketch
+
+__all__ = ["InputError", "Recognizer", "Sketch", "load_corpus", "load_model", "read_sketches", "save_model"]

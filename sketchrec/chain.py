@@ -52,26 +52,24 @@ class Chain:
                 required.update(step.inputs)
         return [step for step in self.steps.values() if step.name in required]
 
-    def has_training_variant(self, name: str) -> bool:
-        """Whether the table of step `name` differs between training and test sketches."""
-        return any(step.samples_training_rows for step in self.get_lineage(name))
 
-    def hide_labels(self, sketches: Sequence[Sketch]) -> list[Sketch]:
-        """Reduce sketches to what a method may see at test time.
+def hide_labels(sketches: Sequence[Sketch], kind: MethodKind) -> list[Sketch]:
+    """Reduce sketches to what a method may see at test time.
 
-        A classifier keeps the symbols' spans, and sees the ink of an unlabelled sketch as one symbol.
-        """
-        return [
-            Sketch(sketch.points, sketch.stroke_offsets, symbols=self._get_visible_symbols(sketch))
-            for sketch in sketches
-        ]
+    A classifier keeps the symbols' spans, and sees the ink of an unlabelled sketch as one symbol.
+    """
+    return [
+        Sketch(sketch.points, sketch.stroke_offsets, symbols=get_visible_symbols(sketch, kind))
+        for sketch in sketches
+    ]
 
-    def _get_visible_symbols(self, sketch: Sketch) -> tuple[Symbol, ...]:
-        if self.kind == "detection" or not sketch.stroke_count:
-            return ()
-        if not sketch.is_labelled:
-            return (sketch.build_symbol("", sketch.get_stroke_spans()),)
-        return tuple(Symbol("", symbol.spans, symbol.box) for symbol in sketch.symbols)
+
+def get_visible_symbols(sketch: Sketch, kind: MethodKind) -> tuple[Symbol, ...]:
+    if kind == "detection" or not sketch.stroke_count:
+        return ()
+    if not sketch.is_labelled:
+        return (sketch.build_symbol("", sketch.get_stroke_spans()),)
+    return tuple(Symbol("", symbol.spans, symbol.box) for symbol in sketch.symbols)
 
 
 def select_fit_subset(step: FittedStep, is_calibration: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from sketchrec.chain import Chain, Parameters, select_fit_subset
+from sketchrec.chain import Chain, Parameters, hide_labels, select_fit_subset
 from sketchrec.errors import InputError
 from sketchrec.grouped_split import select_calibration
 from sketchrec.registry import get_method
@@ -105,7 +105,9 @@ class Recognizer:
         if not isinstance(step, ClassifierStep):
             raise InputError(f"method {self.method!r} is a detector; read `alternatives` from `predict`")
         tables = self._run_steps(chain, step.inputs, self._build_batch(sketches), {})
-        return step.predict_proba(replace(self._build_batch(chain.hide_labels(sketches)), tables=tables))
+        return step.predict_proba(
+            replace(self._build_batch(hide_labels(sketches, chain.kind)), tables=tables, seed=0)
+        )
 
     def _build_batch(self, sketches: Sequence[Sketch]) -> Batch:
         return Batch(sketches, states=self.states_, box_margin=self.box_margin, seed=self.seed)
@@ -119,7 +121,7 @@ class Recognizer:
         is_training: bool = False,
     ) -> dict[str, pa.Table]:
         """Add the tables of the steps `names` and of their upstream steps to `tables`."""
-        unlabelled = replace(batch, sketches=chain.hide_labels(batch.sketches))
+        unlabelled = replace(batch, sketches=hide_labels(batch.sketches, chain.kind), seed=0)
         for name in names:
             for step in chain.get_lineage(name):
                 if step.name not in tables:

@@ -35,6 +35,7 @@ class Batch:
             validation split, or else some of the training writers. All false for a single sketch.
         symmetry: The manifest's `symmetry`. Valid in `fit` only.
         box_margin: The manifest's `box_margin`, in source units.
+        seed: The run's seed in `fit` and where `is_training` is true, else 0.
         thread_count: The number of threads that `fit` may use. The result must not depend on it.
     """
 

@@ -1,0 +1,36 @@
+# Each target creates the environment that it needs in .venv.
+PYTHON ?= $(shell command -v python3.15 || echo python3)
+BIN := .venv/bin
+
+.PHONY: run install test lint results
+
+# make run ARGUMENTS="--corpus my-corpus.toml --methods fusion"
+run: install
+	$(BIN)/luigi --module pipeline FullEvaluation $(ARGUMENTS)
+
+install: .venv/runtime.installed
+
+test: .venv/development.installed
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGUMENTS)
+
+lint: .venv/development.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Regenerates the tables in docs/results.md from the manifests in CORPORA.
+CORPORA ?= ../shared/corpora
+results: .venv/development.installed
+	$(BIN)/python -m benchmarks.result_tables $(CORPORA) $(ARGUMENTS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/runtime.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/development.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@ .venv/runtime.installed

@@ -1,0 +1,49 @@
+"""Luigi settings that make a plain command work: no daemon, non-zero exit on failure, readable errors."""
+
+import logging
+import multiprocessing
+import sys
+
+from luigi.configuration import get_config
+
+from sketchrec.errors import InputError
+
+DEFAULTS = {
+    # Runs coordinate through file locks. Under Luigi's lock, a second identical command would do nothing.
+    "core": {"no_lock": "true", "log_level": "WARNING"},
+    "retcode": dict.fromkeys(
+        ("already_running", "missing_data", "not_run", "scheduling_error", "task_failed"), "1"
+    ),
+    "worker": {"wait_interval": "0.1", "wait_jitter": "0"},
+}
+SCHEDULER_OPTIONS = (
+    "scheduler_host",
+    "scheduler_port",
+    "scheduler_url",
+    "default-scheduler-host",
+    "default-scheduler-url",
+)
+
+
+def shorten_expected_error(record: logging.LogRecord) -> bool:
+    """Replace the traceback of an error that is not a defect with its message."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, InputError | OSError | MemoryError):
+        record.msg, record.args, record.exc_info = str(error) or type(error).__name__, (), None
+    return True
+
+
+def apply_defaults() -> None:
+    """Set the options that the user's configuration leaves unset."""
+    config = get_config()
+    has_central_scheduler = any(config.has_option("core", option) for option in SCHEDULER_OPTIONS) or any(
+        argument.startswith("--scheduler-") for argument in sys.argv
+    )
+    core_defaults = DEFAULTS["core"] | {"local_scheduler": str(not has_central_scheduler)}
+    for section, values in (DEFAULTS | {"core": core_defaults}).items():
+        for option, value in values.items():
+            if not config.has_option(section, option):
+                config.set(section, option, value)
+    logging.getLogger("luigi-interface").addFilter(shorten_expected_error)
+    # Dask's and Luigi's worker processes fork from one server, which then imports the project for all.
+    multiprocessing.set_forkserver_preload(["__main__", "pipeline.sweep"])

@@ -1,0 +1,27 @@
+"""The few-example protocol: a classifier is trained on a seeded sample of each class."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sketchrec.sketch import Sketch
+
+
+def rank_examples(labels: Sequence[str], generator: np.random.Generator) -> np.ndarray:
+    """Return each symbol's index in a random order of its class. Ranks below n form a sample of n."""
+    ranks = np.zeros(len(labels), dtype=int)
+    counts: Counter[str] = Counter()
+    for index in generator.permutation(len(labels)):
+        ranks[index] = counts[labels[index]]
+        counts[labels[index]] += 1
+    return ranks
+
+
+def select_examples(sketches: Sequence[Sketch], examples: Sequence[tuple[int, int]]) -> list[Sketch]:
+    """Reduce sketches to the symbols at the pairs (index into `sketches`, symbol_id)."""
+    symbols = defaultdict(list)
+    for index, symbol_id in sorted(examples):
+        symbols[index].append(sketches[index].symbols[symbol_id])
+    return [replace(sketches[index], symbols=tuple(symbols[index]), background=()) for index in symbols]

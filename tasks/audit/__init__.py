@@ -1,0 +1,1 @@
+"""Listing, inspection, verification, comparison and pruning of runs and artifacts."""

@@ -1,0 +1,106 @@
+"""Reading of source files into batches, and the catalog of a corpus."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from schemas.tables import REJECTIONS, SKETCHES, SYMBOLS
+from sketchrec.columns import decode_ragged
+from sketchrec.geometry.ragged import expand_ranges
+from sketchrec.io.ingestion import FileJob, TransientRejection, ingest_file
+from sketchrec.sketch import Rejection, Sketch
+from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record, write_table
+from tasks.storage.batches import ROWS_NAME, BatchSet, BatchWriter, Location, encode_locations, read_locations
+from tasks.storage.catalog import LOCATIONS_NAME
+from tasks.storage.sketch_rows import INK, INK_NAME, ROWS, encode_results
+
+ROW_GROUP_POINT_COUNT = 50_000
+ROW_GROUP_SIZE = 2000
+
+
+def ingest_files(batch_set: BatchSet, corpus_root: Path, jobs: Sequence[FileJob]) -> None:
+    with (
+        batch_set.create_batch() as batch,
+        pq.ParquetWriter(batch.directory / ROWS_NAME, ROWS, **PARQUET_OPTIONS) as row_writer,
+        pq.ParquetWriter(
+            batch.directory / INK_NAME, INK, use_dictionary=False, write_statistics=False, **PARQUET_OPTIONS
+        ) as ink_writer,
+    ):
+        for results in group_results(read_results(batch, corpus_root, jobs)):
+            rows, ink = encode_results(results)
+            row_writer.write_table(rows)
+            ink_writer.write_table(ink)
+
+
+def read_results(
+    batch: BatchWriter, corpus_root: Path, jobs: Sequence[FileJob]
+) -> Iterator[Sketch | Rejection]:
+    for job in jobs:
+        row_count, is_transient = 0, False
+        for result in ingest_file(corpus_root, job):
+            row_count += 1
+            is_transient |= isinstance(result, TransientRejection)
+            yield result
+        batch.add_item(job.key, row_count, is_transient=is_transient)
+
+
+def group_results(results: Iterator[Sketch | Rejection]) -> Iterator[list[Sketch | Rejection]]:
+    """Yield one row group at a time, so that a large file is never in memory as a whole."""
+    group, point_count = [], 0
+    for result in results:
+        group.append(result)
+        point_count += len(result.points) if isinstance(result, Sketch) else 0
+        if point_count >= ROW_GROUP_POINT_COUNT or len(group) == ROW_GROUP_SIZE:
+            yield group
+            group, point_count = [], 0
+    if group:
+        yield group
+
+
+def build_catalog(artifact: Artifact, record: Record, file_locations: Sequence[Location]) -> None:
+    """Collect the metadata, labels and rejections of all files. The ink stays in the batches."""
+    with artifact.create(record) as directory:
+        rows = read_locations(artifact.root, file_locations) if file_locations else ROWS.empty_table()
+        is_sketch = rows["reason"].is_null()
+        rejections = rows.select(REJECTIONS.names).filter(pc.invert(is_sketch))
+        locations = [
+            Location(location.batch, row, row + 1)
+            for location in file_locations
+            for row in range(location.start, location.stop)
+        ]
+        rows = rows.filter(is_sketch) if len(rejections) else rows
+        first_ids = rows["sketch_id"].take(pc.index_in(rows["ink_digest"], rows["ink_digest"]))
+        duplicate_of = pc.if_else(pc.equal(first_ids, rows["sketch_id"]), None, first_ids)
+        tables = {
+            "sketches": rows.append_column("duplicate_of", duplicate_of)
+            .select(SKETCHES.names)
+            .cast(SKETCHES),
+            "symbols": flatten_symbols(rows, "symbols"),
+            "background": flatten_symbols(rows, "background"),
+            "rejections": rejections.cast(REJECTIONS),
+        }
+        for name, table in tables.items():
+            write_table(table, directory / f"{name}.parquet")
+        write_table(pa.table(encode_locations(locations)).filter(is_sketch), directory / LOCATIONS_NAME)
+        record["counts"] = {
+            "sketches": len(rows),
+            "labelled_sketches": pc.sum(rows["is_labelled"], min_count=0).as_py(),
+            "duplicate_sketches": pc.count(duplicate_of).as_py(),
+            "strokes": pc.sum(rows["stroke_count"], min_count=0).as_py(),
+            "symbols": len(tables["symbols"]),
+            "writers": pc.count_distinct(rows["writer_id"]).as_py(),
+            "rejections": len(rejections),
+        }
+        record["classes"] = sorted(tables["symbols"]["label"].unique().to_pylist())
+        record["is_isolated"] = rows["is_isolated"].equals(rows["is_labelled"])
+
+
+def flatten_symbols(rows: pa.Table, column_name: str) -> pa.Table:
+    symbols, offsets = decode_ragged(rows[column_name])
+    counts = np.diff(offsets)
+    sketch_ids = rows["sketch_id"].take(np.repeat(np.arange(len(rows)), counts))
+    return pa.table([sketch_ids, expand_ranges(0 * counts, counts), *symbols.flatten()], schema=SYMBOLS)

@@ -1,0 +1,16 @@
+"""The report artifact of a run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tasks.jobs.linked_inputs import extend_run
+from tasks.storage.artifact import Artifact, Record
+from tasks.stored_run import StoredRun
+lazy from sketchrec.report.page import write_report
+
+
+def write_report_artifact(
+    artifact: Artifact, record: Record, run: StoredRun, files: Mapping[str, Path]
+) -> None:
+    with extend_run(artifact, record, run, files) as extended_run:
+        write_report(extended_run)

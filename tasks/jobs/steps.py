@@ -1,0 +1,85 @@
+"""Fitting and applying one step of a method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from sketchrec.array_table import encode_arrays
+from sketchrec.chain import hide_labels
+from sketchrec.errors import InputError
+from sketchrec.step import Batch, FittedStep, MethodKind, Step
+from tasks.jobs.isolation import write_rows
+from tasks.storage.artifact import Artifact, Record, write_table
+from tasks.storage.batches import BatchSet, Location
+from tasks.storage.layout import STATE_NAME, TRAINING_NAME
+from tasks.storage.sketch_rows import read_sketches
+from tasks.storage.step_rows import load_states, read_step_table
+
+
+@dataclass(frozen=True)
+class StepInput:
+    """Where a job's sketches, their upstream rows and the fitted states are. Keys are step names."""
+
+    root: Path
+    sketches: Sequence[Location]
+    tables: Mapping[str, Sequence[Location]]
+    states: Mapping[str, Artifact]
+
+    def get_failures(self) -> list[str | None]:
+        """Return each sketch's upstream failure, if any."""
+        rows = zip(self.sketches, *self.tables.values(), strict=True)
+        return [next(filter(None, (location.failure for location in row)), None) for row in rows]
+
+    def load_tables(self, indices: Sequence[int]) -> dict[str, pa.Table]:
+        return {
+            name: read_step_table(self.root, [locations[index] for index in indices])
+            for name, locations in self.tables.items()
+        }
+
+
+def fit_step(artifact: Artifact, record: Record, step: FittedStep, source: StepInput, options: Batch) -> None:
+    """Store a step's state, and the sketches that it was fitted on. `options` is a batch without data."""
+    with artifact.create(record) as directory:
+        failures = source.get_failures()
+        if not (indices := [index for index, failure in enumerate(failures) if not failure]):
+            raise InputError(f"no training sketch reached stage {step.name}: {failures[0]}")
+        sketches = read_sketches(source.root, [source.sketches[index] for index in indices])
+        batch = replace(
+            options,
+            sketches=sketches,
+            tables=source.load_tables(indices),
+            states=load_states(source.states),
+            is_calibration=np.asarray(options.is_calibration)[indices],
+        )
+        write_table(encode_arrays(step.fit(batch)), directory / STATE_NAME)
+        training = {
+            "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],
+            "writer_id": pa.array([sketch.writer_id for sketch in sketches], pa.string()),
+            "is_calibration": batch.is_calibration,
+        }
+        write_table(pa.table(training), directory / TRAINING_NAME)
+
+
+def transform_sketches(
+    batch_set: BatchSet,
+    digests: Sequence[str],
+    step: Step,
+    kind: MethodKind,
+    source: StepInput,
+    options: Batch,
+) -> None:
+    with batch_set.create_batch() as writer:
+        sketches = read_sketches(source.root, source.sketches)
+        visible = sketches if options.is_training else hide_labels(sketches, kind)
+        states = load_states(source.states)
+
+        def transform_subset(indices: Sequence[int]) -> pa.Table:
+            subset = [visible[index] for index in indices]
+            return step.transform(
+                replace(options, sketches=subset, tables=source.load_tables(indices), states=states)
+            )
+
+        write_rows(writer, step.name, digests, source.get_failures(), transform_subset)

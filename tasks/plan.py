@@ -1,0 +1,66 @@
+"""The resolved configuration of one execution of an entry task."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from schemas.manifest import Manifest
+from sketchrec.chain import Chain
+from sketchrec.registry import get_method
+from tasks.storage.artifact import Artifact, Record
+from tasks.storage.batches import BatchSet
+from tasks.storage.keys import Recipe
+
+
+class Plan(BaseModel):
+    """Stages receive a plan as a task parameter, because Luigi's worker processes lose command-line values.
+
+    `invocation` is unique to the execution. `sources` and `model` are artifact names. `parameters` holds the
+    values by step name. Empty `methods` stands for all methods that apply to the corpus. `corpus_root`
+    is a file URI, which can hold a path that is not valid Unicode.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    task: str
+    invocation: str
+    start_time: float
+    artifact_directory: Path
+    output_path: Path
+    corpus_name: str
+    corpus_root: str
+    manifest: Manifest
+    skipped_count: int
+    sources: str
+    model: str = ""
+    has_folds: bool = False
+    is_evaluation: bool = False
+    methods: tuple[str, ...] = ()
+    parameters: dict[str, dict[str, Any]] = {}
+    example_counts: tuple[int, ...] = ()
+    seed: int
+    max_rejected_share: float
+    process_count: int
+    batch_size: int
+    dask_scheduler: str
+
+    def get_parameters(self, method: str) -> dict[str, dict[str, Any]]:
+        """Return all parameter values of a method, including the defaults, by step name."""
+        return Chain.from_method(get_method(method), self.parameters).get_parameters()
+
+    def get_artifact(self, name: str) -> Artifact:
+        return Artifact(self.artifact_directory, name)
+
+    def get_batch_set(self, recipe: Recipe) -> BatchSet:
+        return BatchSet(self.artifact_directory, recipe.name, self.invocation)
+
+    def build_record(self, recipe: Recipe, upstream: list[str], **details: Any) -> Record:
+        """Return the start of an artifact's record. `upstream` names the artifacts that it is built from."""
+        return recipe.description | {"invocation": self.invocation, "upstream": upstream, **details}
+
+
+@lru_cache(maxsize=64)
+def parse_plan(plan_json: str) -> Plan:
+    return Plan.model_validate_json(plan_json)

@@ -1,0 +1,1 @@
+"""One thin Luigi task per stage."""

@@ -1,0 +1,82 @@
+"""The base class of all stages."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import luigi
+
+from tasks.plan import Plan, parse_plan
+from tasks.storage.artifact import RECORD_NAME, Artifact
+from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.layout import LOCKS
+from tasks.storage.locks import hold_lock
+
+
+class Stage(luigi.Task):
+    """A task whose artifacts are named by content, so that their presence proves them current."""
+
+    plan_json = luigi.Parameter()
+
+    @cached_property
+    def plan(self) -> Plan:
+        return parse_plan(self.plan_json)
+
+    def get_recipes(self) -> list[Recipe]:
+        raise NotImplementedError
+
+    def build_artifacts(self, missing: set[str]) -> None:
+        """Create the artifacts with the names `missing`."""
+        raise NotImplementedError
+
+    def get_artifacts(self) -> list[Artifact]:
+        return [
+            self.plan.get_artifact(name)
+            for name in dict.fromkeys(recipe.name for recipe in self.get_recipes())
+        ]
+
+    def find_missing(self) -> set[str]:
+        return {
+            artifact.name for artifact in self.get_artifacts() if not artifact.is_usable(self.plan.invocation)
+        }
+
+    def output(self) -> list[luigi.LocalTarget]:
+        return [luigi.LocalTarget(artifact.path / RECORD_NAME) for artifact in self.get_artifacts()]
+
+    def complete(self) -> bool:
+        return not self.find_missing()
+
+    def run(self) -> None:
+        names = [artifact.name for artifact in self.get_artifacts()]
+        with hold_lock(self.plan.artifact_directory / LOCKS / hash_value(names), repr(self)):
+            if missing := self.find_missing():
+                self.build_artifacts(missing)
+
+    def __repr__(self) -> str:
+        values = (value for name, value in self.param_kwargs.items() if name != "plan_json")
+        return f"{self.task_family}({', '.join(values)})"
+
+
+class SingleArtifactStage(Stage):
+    def get_recipe(self) -> Recipe:
+        raise NotImplementedError
+
+    def build_artifact(self, artifact: Artifact) -> None:
+        raise NotImplementedError
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.get_recipe()
+
+    @property
+    def artifact(self) -> Artifact:
+        return self.plan.get_artifact(self.recipe.name)
+
+    def get_recipes(self) -> list[Recipe]:
+        return [self.recipe]
+
+    def build_artifacts(self, missing: set[str]) -> None:
+        self.build_artifact(self.artifact)
+
+
+def get_artifact_names(stages: Iterable[Stage]) -> list[str]:
+    return list(dict.fromkeys(artifact.name for stage in stages for artifact in stage.get_artifacts()))

@@ -1,0 +1,77 @@
+"""The stages that read a corpus."""
+
+from functools import lru_cache, partial
+from pathlib import Path
+
+from tasks.execution import Job, run_jobs, split_items
+from tasks.plan import parse_plan
+from tasks.sources import load_file_jobs
+from tasks.stages.base import SingleArtifactStage
+from tasks.storage.artifact import Artifact
+from tasks.storage.catalog import Catalog
+from tasks.storage.keys import Recipe
+lazy from tasks.jobs.ingestion import build_catalog, ingest_files
+lazy from tasks.jobs.strokes import write_strokes
+
+MIN_BATCH_BYTES = 2**20
+MAX_BATCH_BYTES = 2**25
+FILE_RECIPE = Recipe("ingest", ("tasks.jobs.ingestion",))
+
+
+class Ingest(SingleArtifactStage):
+    """Parse the files whose content is new, and build the catalog."""
+
+    def get_recipe(self) -> Recipe:
+        return FILE_RECIPE.extend(sources=self.plan.sources)
+
+    def build_artifact(self, artifact: Artifact) -> None:
+        plan, batch_set = self.plan, self.plan.get_batch_set(FILE_RECIPE)
+        files = load_file_jobs(plan)
+        locations = batch_set.load_locations()
+        if missing := [file for file in files if file.key not in locations]:
+            ingest_batch = partial(ingest_files, batch_set, Path.from_uri(plan.corpus_root))
+            batches = split_items([file.size for file in missing], plan, MIN_BATCH_BYTES, MAX_BATCH_BYTES)
+            jobs = [Job(partial(ingest_batch, missing[batch]), len(missing[batch])) for batch in batches]
+            run_jobs(plan, "ingest", "files", FILE_RECIPE.modules, jobs)
+            locations = batch_set.load_locations()
+        file_locations = [locations[file.key] for file in files]
+        read_paths = {
+            file.path
+            for file, location in zip(files, file_locations, strict=True)
+            if location.stop > location.start
+        }
+        record = plan.build_record(
+            self.recipe,
+            [plan.sources],
+            read_file_count=len(read_paths),
+            **batch_set.describe_usage(file_locations),
+        )
+        build_catalog(artifact, record, file_locations)
+
+    def get_fingerprint(self) -> list[str]:
+        """Identify the finished artifact's content, which a transient read error changes under one key."""
+        return [self.artifact.name, self.artifact.read_record()["files"]["rejections.parquet"]["checksum"]]
+
+
+class Strokes(SingleArtifactStage):
+    def requires(self) -> Ingest:
+        return Ingest(self.plan_json)
+
+    def get_recipe(self) -> Recipe:
+        return Recipe(
+            "strokes", ("tasks.jobs.strokes",), inputs={"ingest": self.requires().get_fingerprint()}
+        )
+
+    def build_artifact(self, artifact: Artifact) -> None:
+        ingestion = self.requires().artifact
+        write_strokes(artifact, self.plan.build_record(self.recipe, [ingestion.name]), ingestion)
+
+
+@lru_cache(maxsize=1)
+def load_catalog(artifact: Artifact, invocation: str) -> Catalog:
+    """Cache by `invocation` too: a rebuilt artifact has the same name and other batches."""
+    return Catalog(artifact)
+
+
+def get_catalog(plan_json: str) -> Catalog:
+    return load_catalog(Ingest(plan_json).artifact, parse_plan(plan_json).invocation)

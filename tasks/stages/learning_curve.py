@@ -1,0 +1,66 @@
+"""The stage that evaluates a classifier with few training examples."""
+
+from functools import cached_property, partial
+
+import luigi
+
+from sketchrec.recognizer import Recognizer
+from sketchrec.registry import METHOD_MODULES, get_method
+from tasks.execution import Job, run_jobs
+from tasks.jobs.learning_curve import evaluate_few_examples
+from tasks.plan import parse_plan
+from tasks.stages.base import Stage
+from tasks.stages.folds import Folds, get_folds
+from tasks.stages.ingestion import get_catalog
+from tasks.storage.keys import Recipe, hash_value
+
+
+class LearningCurve(Stage):
+    method = luigi.Parameter()
+
+    def requires(self) -> Folds:
+        return Folds(self.plan_json)
+
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        plan, folds = self.plan, get_folds(self.plan_json)
+        sketches = get_catalog(self.plan_json).table.select(["digest", "writer_id"])
+        recipe = Recipe(
+            "learning_curve",
+            ("tasks.jobs.learning_curve", METHOD_MODULES[self.method]),
+            {
+                "method": self.method,
+                "example_counts": plan.example_counts,
+                **plan.get_parameters(self.method),
+            },
+            {"seed": plan.seed, "symmetry": plan.manifest.symmetry, "fold_count": len(folds)},
+        )
+        return [
+            recipe.extend(
+                sketches=hash_value([sketches.take(rows).to_pydict() for rows in (fold.training, fold.test)])
+            )
+            for fold in folds
+        ]
+
+    def get_recipes(self) -> list[Recipe]:
+        return self.recipes
+
+    def build_artifacts(self, missing: set[str]) -> None:
+        plan, folds, ingestion = self.plan, get_folds(self.plan_json), get_catalog(self.plan_json).artifact
+        parameters = plan.get_parameters(self.method)
+        recognizer = partial(
+            Recognizer, self.method, parameters, symmetry=plan.manifest.symmetry, seed=plan.seed
+        )
+        jobs = []
+        for recipe, fold in zip(self.recipes, folds, strict=True):
+            if recipe.name in missing:
+                record = plan.build_record(recipe, [self.requires().artifact.name])
+                arguments = (record, ingestion, fold, len(folds), recognizer(), plan.example_counts)
+                jobs.append(Job(partial(evaluate_few_examples, plan.get_artifact(recipe.name), *arguments)))
+        run_jobs(plan, f"{self.method}: learning_curve", "folds", self.recipes[0].modules, jobs)
+
+
+def list_learning_curves(plan_json: str) -> list[LearningCurve]:
+    plan = parse_plan(plan_json)
+    classifiers = (method for method in plan.methods if get_method(method).kind == "classification")
+    return [LearningCurve(plan_json, method) for method in classifiers if plan.example_counts]

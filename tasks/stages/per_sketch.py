@@ -1,0 +1,61 @@
+"""Incremental computation of per-sketch rows: only sketches whose digest is in no batch are processed."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from tasks.execution import Function, Job, run_jobs, split_items
+from tasks.plan import Plan
+from tasks.storage.artifact import Record, write_table
+from tasks.storage.batches import BatchSet, encode_locations
+from tasks.storage.catalog import Catalog
+from tasks.storage.keys import Recipe
+from tasks.storage.step_rows import INDEX_NAME
+
+MIN_BATCH_POINT_COUNT = 4000
+MAX_BATCH_POINT_COUNT = 150_000
+
+
+@dataclass(frozen=True)
+class RowRequest:
+    """The catalog rows `rows` under `recipe`, to be indexed by the artifact of `index_recipe`.
+
+    `build_function(batch_set, digests, rows)` returns the job function for one batch.
+    """
+
+    recipe: Recipe
+    index_recipe: Recipe
+    upstream: list[str]
+    rows: Iterable[int]
+    build_function: Callable[[BatchSet, list[str], list[int]], Function]
+
+
+def compute_rows(plan: Plan, catalog: Catalog, title: str, requests: Sequence[RowRequest]) -> list[Record]:
+    """Compute the missing rows of all requests as one set of jobs. Return the records of their indexes."""
+    point_counts = catalog.table["point_count"].to_numpy()
+    row_by_digest = [{catalog.digests[row]: row for row in request.rows} for request in requests]
+    batch_sets = [plan.get_batch_set(request.recipe) for request in requests]
+    jobs = []
+    for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
+        finished = batch_set.load_locations()
+        missing = [row for digest, row in required.items() if digest not in finished]
+        weights = point_counts[missing].tolist()
+        for batch in split_items(weights, plan, MIN_BATCH_POINT_COUNT, MAX_BATCH_POINT_COUNT, len(requests)):
+            rows = missing[batch]
+            digests = [catalog.digests[row] for row in rows]
+            jobs.append(Job(request.build_function(batch_set, digests, rows), len(rows)))
+    run_jobs(plan, title, "sketches", requests[0].recipe.modules, jobs)
+
+    records = []
+    for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
+        finished = batch_set.load_locations()
+        locations = [finished[digest] for digest in required]
+        records.append(
+            plan.build_record(request.index_recipe, request.upstream, **batch_set.describe_usage(locations))
+        )
+        with plan.get_artifact(request.index_recipe.name).create(records[-1]) as directory:
+            write_table(
+                pa.table({"digest": list(required), **encode_locations(locations)}), directory / INDEX_NAME
+            )
+    return records

@@ -1,0 +1,134 @@
+"""The two stages of every step of every method. Each one runs all folds in parallel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+
+import luigi
+import numpy as np
+
+from sketchrec.chain import Chain
+from sketchrec.registry import get_method
+from sketchrec.step import FittedStep
+from tasks.execution import Function, Job, run_jobs
+from tasks.jobs.steps import StepInput, fit_step, transform_sketches
+from tasks.plan import parse_plan
+from tasks.stages.base import Stage
+from tasks.stages.folds import Folds, get_folds
+from tasks.stages.ingestion import get_catalog
+from tasks.stages.per_sketch import RowRequest, compute_rows
+from tasks.step_graph import Application, Fitting, StepGraph
+from tasks.storage.batches import BatchSet
+from tasks.storage.keys import Recipe
+from tasks.storage.step_rows import load_index
+
+
+@lru_cache(maxsize=64)
+def get_step_graph(plan_json: str, method: str) -> StepGraph:
+    plan = parse_plan(plan_json)
+    chain = Chain.from_method(get_method(method), plan.parameters)
+    return StepGraph(plan, chain, get_catalog(plan_json), get_folds(plan_json))
+
+
+class StepStage(Stage):
+    method = luigi.Parameter()
+    step_name = luigi.Parameter()
+
+    @property
+    def graph(self) -> StepGraph:
+        return get_step_graph(self.plan_json, self.method)
+
+    def requires(self) -> list[Stage]:
+        inputs = self.graph.chain.steps[self.step_name].inputs
+        return [Folds(self.plan_json), *(Transform(self.plan_json, self.method, name) for name in inputs)]
+
+    def list_upstream(self, node: Application | Fitting) -> list[str]:
+        own_state = [node.states[self.step_name].name] if self.step_name in node.states else []
+        inputs = [application.name for application in node.inputs.values()]
+        return [*own_state, *(inputs or [self.graph.catalog.artifact.name])]
+
+
+class InputLocator:
+    """Finds the ink and the upstream rows of catalog rows. It reads each upstream index once."""
+
+    def __init__(self, graph: StepGraph) -> None:
+        self.plan, self.catalog = graph.plan, graph.catalog
+        self.load_index = cache(load_index)
+
+    def locate_input(self, node: Application | Fitting, rows: Sequence[int]) -> StepInput:
+        tables = {}
+        for name, application in node.inputs.items():
+            index = self.load_index(self.plan.get_artifact(application.name))
+            tables[name] = [index[self.catalog.digests[row]] for row in rows]
+        states = {name: self.plan.get_artifact(fitting.name) for name, fitting in node.states.items()}
+        return StepInput(self.plan.artifact_directory, self.catalog.locate_sketches(rows), tables, states)
+
+
+class Fit(StepStage):
+    def get_fittings(self) -> list[Fitting]:
+        return [fittings[self.step_name] for fittings in self.graph.fittings]
+
+    def get_recipes(self) -> list[Recipe]:
+        return [fitting.recipe for fitting in self.get_fittings()]
+
+    def build_artifacts(self, missing: set[str]) -> None:
+        plan, step, locator = self.plan, self.graph.chain.steps[self.step_name], InputLocator(self.graph)
+        fittings = {fitting.name: fitting for fitting in self.get_fittings() if fitting.name in missing}
+        thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fittings))
+        jobs = []
+        for name, fitting in fittings.items():
+            record = plan.build_record(
+                fitting.recipe, [Folds(self.plan_json).artifact.name, *self.list_upstream(fitting)]
+            )
+            source = locator.locate_input(fitting, fitting.rows.tolist())
+            options = replace(fitting.options, thread_count=thread_count)
+            jobs.append(Job(partial(fit_step, plan.get_artifact(name), record, step, source, options)))
+        run_jobs(plan, f"{self.method}: {self.step_name}.fit", "folds", self.get_recipes()[0].modules, jobs)
+
+
+class Transform(StepStage):
+    def requires(self) -> list[Stage]:
+        is_fitted = isinstance(self.graph.chain.steps[self.step_name], FittedStep)
+        return [
+            *super().requires(),
+            *([Fit(self.plan_json, self.method, self.step_name)] if is_fitted else []),
+        ]
+
+    def get_recipes(self) -> list[Recipe]:
+        return [application.index_recipe for application in self.graph.applications[self.step_name].values()]
+
+    def build_artifacts(self, missing: set[str]) -> None:
+        graph, locator = self.graph, InputLocator(self.graph)
+        step, kind = graph.chain.steps[self.step_name], graph.chain.kind
+
+        def build_function(
+            node: Application, batch_set: BatchSet, digests: list[str], rows: list[int]
+        ) -> Function:
+            source = locator.locate_input(node, rows)
+            return partial(transform_sketches, batch_set, digests, step, kind, source, node.options)
+
+        requests = [
+            RowRequest(
+                application.recipe,
+                application.index_recipe,
+                self.list_upstream(application),
+                np.flatnonzero(application.is_required).tolist(),
+                partial(build_function, application),
+            )
+            for application in graph.applications[self.step_name].values()
+            if application.name in missing
+        ]
+        records = compute_rows(self.plan, graph.catalog, f"{self.method}: {self.step_name}", requests)
+        if any(record["is_provisional"] for record in records):
+            # A model that is fitted without these sketches would be cached under the key of the complete one.
+            raise MemoryError(f"stage {self.step_name} ran out of memory")
+
+
+def list_step_stages(plan_json: str, method: str) -> list[Stage]:
+    """Return a method's stages in execution order."""
+    stages: list[Stage] = []
+    for name, step in get_step_graph(plan_json, method).chain.steps.items():
+        if isinstance(step, FittedStep):
+            stages.append(Fit(plan_json, method, name))
+        stages.append(Transform(plan_json, method, name))
+    return stages

@@ -1,0 +1,67 @@
+"""The stage that collects the scores of a parameter sweep into one table."""
+
+import luigi
+import orjson
+import pyarrow as pa
+
+from sketchrec.text_table import format_columns
+from tasks.plan import parse_plan
+from tasks.stages.base import SingleArtifactStage, get_artifact_names
+from tasks.stages.results import Metrics
+from tasks.storage.artifact import Artifact, write_table
+from tasks.storage.keys import Recipe
+lazy from sketchrec.metrics.comparison import get_headline_scores
+
+SWEEP_NAME = "sweep.parquet"
+
+
+class Comparison(SingleArtifactStage):
+    """`variants` are the plans of the combinations. `swept` are the (step, parameter) pairs that vary."""
+
+    variants = luigi.ListParameter()
+    swept = luigi.ListParameter()
+
+    def requires(self) -> list[Metrics]:
+        return [Metrics(variant) for variant in self.variants]
+
+    def get_recipe(self) -> Recipe:
+        values = [self.get_swept_values(variant) for variant in self.variants]
+        return Recipe(
+            "sweep", (__name__,), {"values": values}, {"metrics": get_artifact_names(self.requires())}
+        )
+
+    def get_swept_values(self, variant: str) -> dict[str, object]:
+        parameters = parse_plan(variant).parameters
+        return {f"{step}.{parameter}": parameters[step][parameter] for step, parameter in self.swept}
+
+    def build_artifact(self, artifact: Artifact) -> None:
+        rows = []
+        for variant, stage in zip(self.variants, self.requires(), strict=True):
+            metrics = orjson.loads((stage.artifact.path / "metrics.json").read_bytes())
+            for method, scores in get_headline_scores(metrics).items():
+                intervals = (metrics["classification"] | metrics["detection"])[method]["intervals"]
+                low, high = intervals[next(iter(scores))] or (None, None)
+                bounds = {"interval_low": low, "interval_high": high}
+                rows.append({"method": method, **self.get_swept_values(variant), **scores, **bounds})
+        names = dict.fromkeys(name for row in rows for name in row)
+        table = pa.table({name: [row.get(name) for row in rows] for name in names}).sort_by("method")
+        with artifact.create(
+            self.plan.build_record(self.recipe, get_artifact_names(self.requires()))
+        ) as directory:
+            write_table(table, directory / SWEEP_NAME)
+
+    def format_table(self) -> str:
+        table = self.artifact.read_table(SWEEP_NAME)
+        rows = [
+            [
+                "" if value is None else str(value) if index <= len(self.swept) else f"{value:.4f}"
+                for index, value in enumerate(row.values())
+            ]
+            for row in table.to_pylist()
+        ]
+        title = "Synthetic scores" if self.plan.manifest.synthetic else "Scores"
+        columns = format_columns([table.column_names, *rows])
+        return f"{title}; the 95% interval is that of the first score\n{columns}"
+
+    def __repr__(self) -> str:
+        return self.task_family
