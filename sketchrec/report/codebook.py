@@ -1,5 +1,6 @@
 """The codewords of a fitted step, for the report's codebook panel."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -14,8 +15,14 @@ RING_RADIUS = 100
 POINTS_PER_CODEWORD = 160
 
 
-def is_codebook(state: State) -> bool:
-    return "codewords" in state and "ink_points" in state
+def list_codebooks(states: Mapping[str, Mapping[str, State]]) -> list[dict[str, Any]]:
+    """Encode those of the states, given by method and step, that hold codewords with their ink."""
+    return [
+        {"method": method, "step": step_name} | encode_codebook(state)
+        for method, method_states in states.items()
+        for step_name, state in method_states.items()
+        if "codewords" in state and "ink_points" in state
+    ]
 
 
 def encode_codebook(state: State) -> dict[str, Any]:

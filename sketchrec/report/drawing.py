@@ -154,7 +154,8 @@ class Drawing:
 def describe_table(table: pa.Table) -> str:
     """Summarize a table that has no geometry: its row count, and its values if it has one row."""
     names = [name for name in table.column_names if name != "sketch_index"]
-    if len(table) == 1:
-        values = table.to_pylist()[0]
-        names = [f"{name} = {values[name]:g}" if isinstance(values[name], float) else name for name in names]
-    return f"{len(table):,} rows: {', '.join(names)}"
+    if len(table) != 1:
+        return f"{len(table):,} rows: {', '.join(names)}"
+    values = table.to_pylist()[0]
+    items = (f"{name} = {values[name]:g}" if isinstance(values[name], float) else name for name in names)
+    return f"1 row: {', '.join(items)}"

@@ -14,6 +14,7 @@ lazy import pyarrow.compute as pc
 
 from sketchrec.metrics import audit_tables
 from sketchrec.report.scores import iterate_results
+from sketchrec.report.selection import ITEMS_PER_PRIORITY
 from sketchrec.report.serialization import take_within_size
 from sketchrec.result_tables import iterate_method_rows
 from sketchrec.run import Run
@@ -21,8 +22,6 @@ from sketchrec.run import Run
 EXAMPLES_PER_CELL = 24
 EXAMPLES_PER_KIND = 240
 LEAST_CONFIDENT_COUNT = 48
-# The number of a gallery's examples, or of sampled sketches, that are embedded per example of each cell.
-ITEMS_PER_PRIORITY = 40
 METHOD_BYTE_LIMIT = 600_000
 CELL_COLUMNS = ("label", "predicted_label")
 

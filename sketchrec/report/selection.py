@@ -1,13 +1,15 @@
 """Selection of the sketches that the report embeds."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sketchrec.metrics.regions import find_indices
-from sketchrec.report.examples import ITEMS_PER_PRIORITY
+
+# The number of a gallery's examples, or of sampled sketches, that are embedded per example of each cell.
+ITEMS_PER_PRIORITY = 40
 
 
 class Limits(NamedTuple):
@@ -21,20 +23,19 @@ RECOGNITION_LIMITS = Limits(200, 400_000)
 
 
 def select_sketches(
-    sketches: pa.Table, requests: Iterable[tuple[float, str]], limits: Limits, seed: int
+    sketches: pa.Table, requests: Sequence[dict[str, Any]], limits: Limits, seed: int
 ) -> list[str]:
     """Return the identifiers of the requested sketches and of a random sample, by ascending priority.
 
-    `sketches` has the columns `sketch_id` and `point_count`, and `requests` holds (priority, sketch_id).
-    A sketch that would exceed `limits.point_count` is skipped, unless it is the first.
+    `sketches` has the columns `sketch_id` and `point_count`, and a request has a `sketch_id` and a
+    `priority`. A sketch that would exceed `limits.point_count` is skipped, unless it is the first.
     """
-    requests = list(requests)
     requested_rows = find_indices(
-        pa.array([sketch_id for _, sketch_id in requests], pa.string()),
+        pa.array([request["sketch_id"] for request in requests], pa.string()),
         sketches["sketch_id"].combine_chunks(),
     )
     priorities = (np.random.default_rng(seed).permutation(len(sketches)) + 1) / ITEMS_PER_PRIORITY
-    np.minimum.at(priorities, requested_rows, np.array([priority for priority, _ in requests]))
+    np.minimum.at(priorities, requested_rows, np.array([request["priority"] for request in requests]))
     order = np.argsort(priorities, kind="stable")
     rows = order[list(take_within_limits(sketches["point_count"].to_numpy()[order].tolist(), limits))]
     return sketches["sketch_id"].take(rows).to_pylist()

@@ -11,8 +11,9 @@ from schemas.tables import BOX_COLUMNS
 from sketchrec.chunks import iterate_chunks
 from sketchrec.registry import get_method
 from sketchrec.report.ink import InkEncoder
-from sketchrec.report.marks import build_mark, select_top_rows
+from sketchrec.report.marks import build_mark, get_classified_symbol, select_top_rows
 from sketchrec.report.selection import Limits, take_within_limits
+from sketchrec.result_tables import read_columns
 from sketchrec.run import Run
 from sketchrec.sketch import Sketch
 from sketchrec.step import State
@@ -30,18 +31,22 @@ class StepRows:
     def __init__(
         self, run: Run, sketches: Sequence[Sketch], states: Mapping[str, Mapping[str, State]]
     ) -> None:
-        """`states` holds the states by method and step of the methods whose rows are loaded."""
+        """`states` holds the states by method and step name."""
         self.run = run
+        # A sketch on which a stage failed has no rows. Its identifier is the position of its rejection.
+        failed_ids = set(read_columns(run.directory / "rejections.parquet", ["position"])[0].to_pylist())
+        sketches = [sketch for sketch in sketches if sketch.sketch_id not in failed_ids]
         indices = take_within_limits((len(sketch.points) for sketch in sketches), STEP_LIMITS)
         self.sketches = [sketches[index] for index in indices]
         self.layers: dict[str, dict[str, list[tuple[str, int, pa.Table]]]] = {}
         self.matches: dict[str, dict[str, list[dict[str, Any]]]] = {}
-        for method, method_states in states.items():
-            for step in get_method(method).steps[:-1]:
-                if run.description["methods"][method] == "detection":
+        for method, method_states in states.items() if self.sketches else ():
+            if run.description["methods"][method] == "detection":
+                for step in get_method(method).steps[:-1]:
                     self.load_layer(method, step.name)
-                elif "reference_offsets" in method_states.get(step.name, {}):
-                    self.load_matches(method, step.name, step.inputs[0])
+            for step_name, state in method_states.items():
+                if "reference_offsets" in state:
+                    self.load_matches(method, step_name)
 
     def iterate_tables(self, method: str, step_name: str) -> Iterator[tuple[Sketch, pa.Table]]:
         for chunk in iterate_chunks(len(self.sketches), CHUNK_SKETCH_COUNT):
@@ -53,19 +58,25 @@ class StepRows:
 
     def load_layer(self, method: str, step_name: str) -> None:
         """Load the best rows of a step, if they are scored boxes."""
-        first_table = self.run.load_step_table(method, step_name, [self.sketches[0].sketch_id])
-        if not set(LAYER_COLUMNS) <= set(first_table.column_names):
+        smallest = min(self.sketches, key=lambda sketch: len(sketch.points))
+        names = self.run.load_step_table(method, step_name, [smallest.sketch_id]).column_names
+        if not set(LAYER_COLUMNS) <= set(names):
             return
         for sketch, table in self.iterate_tables(method, step_name):
             layer = step_name, len(table), select_top_rows(table.select(LAYER_COLUMNS), LAYER_ROW_LIMIT)
             self.layers.setdefault(sketch.sketch_id, {}).setdefault(method, []).append(layer)
 
-    def load_matches(self, method: str, step_name: str, primitive_step_name: str) -> None:
-        """Load an equal number of matches from each labelled sketch, wrong ones first."""
+    def load_matches(self, method: str, step_name: str) -> None:
+        """Load an equal number of matches from each sketch, wrong ones first."""
+        primitive_step_name = next(
+            step.inputs[0] for step in get_method(method).steps if step.name == step_name
+        )
         tables = self.iterate_tables(method, step_name), self.iterate_tables(method, primitive_step_name)
         for (sketch, table), (_, primitives) in zip(*tables, strict=True):
             labels = zip(table["symbol_id"].to_pylist(), table["label"].to_pylist(), strict=True)
-            is_correct = [sketch.symbols[symbol_id].label == label for symbol_id, label in labels]
+            is_correct = [
+                get_classified_symbol(sketch, symbol_id).label == label for symbol_id, label in labels
+            ]
             rows = np.argsort(is_correct, kind="stable")[: MATCH_LIMIT // len(self.sketches)]
             symbol_ids = primitives["symbol_id"].to_numpy()
             self.matches.setdefault(sketch.sketch_id, {})[method] = [

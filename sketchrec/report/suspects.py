@@ -8,6 +8,7 @@ from typing import Any
 from schemas.tables import SPAN_FIELDS
 from sketchrec.io.annotations import escape_cell, format_spans
 from sketchrec.metrics.audit_tables import LABEL_ERRORS, LABEL_ERRORS_FILE
+from sketchrec.report.selection import ITEMS_PER_PRIORITY
 from sketchrec.report.serialization import take_within_size
 from sketchrec.result_tables import read_columns
 from sketchrec.run import Run
@@ -17,9 +18,13 @@ CSV_COLUMNS = ("sketch_id", "label", "spans", "rank", "kind", "suspicion", "curr
 
 
 def read_suspects(run: Run) -> list[dict[str, Any]]:
-    """Return the rows of the table of suspected label errors, best first, each with its `csv_line`."""
+    """Return the suspected label errors, best first, with `csv_line` and `priority`."""
     rows = read_columns(run.directory / LABEL_ERRORS_FILE, LABEL_ERRORS.names).to_pylist()
-    return take_within_size((row | {"csv_line": format_correction(row)} for row in rows), BYTE_LIMIT)
+    suspects = (
+        row | {"csv_line": format_correction(row), "priority": index / ITEMS_PER_PRIORITY}
+        for index, row in enumerate(rows)
+    )
+    return take_within_size(suspects, BYTE_LIMIT)
 
 
 def format_correction(suspect: dict[str, Any]) -> str:

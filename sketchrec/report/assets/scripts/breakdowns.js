@@ -20,9 +20,17 @@ function createBreakdown(noun, breakdown) {
   if (rows.length === 0) return false;
   const columns = [
     { title: "Name", isText: true, getValue: (row) => row.name },
-    ...COLUMNS.filter(([key]) => key in rows[0]).map(([key, title, render]) => ({ title, getValue: (row) => row[key], render })),
+    ...COLUMNS.filter(([key]) => key in rows[0]).map(([key, title, render]) => ({
+      title,
+      getValue: (row) => row[key],
+      render,
+    })),
   ];
-  return createCard(`Per ${noun}, worst first`, createTable(columns, rows, PAGE_SIZE), createLimitNote(breakdown, "worst"));
+  return createCard(
+    `Per ${noun}, worst first`,
+    createTable(columns, rows, PAGE_SIZE),
+    createLimitNote(breakdown, "worst"),
+  );
 }
 
 export function renderBreakdowns(method) {

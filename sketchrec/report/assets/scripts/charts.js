@@ -14,7 +14,10 @@ export const createAxis = (title, ticks = UNIT_TICKS, format = String) => ({ tit
 export function computeTicks(maximum) {
   const magnitude = 10 ** Math.floor(Math.log10(Math.max(maximum / 5, 1)));
   const interval = [1, 2, 5, 10].find((factor) => 5 * factor * magnitude >= maximum) * magnitude;
-  return Array.from({ length: Math.max(Math.ceil(maximum / interval), 1) + 1 }, (_, index) => index * interval);
+  return Array.from(
+    { length: Math.max(Math.ceil(maximum / interval), 1) + 1 },
+    (_, index) => index * interval,
+  );
 }
 
 function createScale({ ticks }, start, stop) {
@@ -26,7 +29,12 @@ function createChart(xAxis, yAxis, renderContent) {
   const yTitlePosition = `translate(12 ${(PLOT.top + PLOT.bottom) / 2}) rotate(-90)`;
   return createSvg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${yAxis.title} by ${xAxis.title}` },
+    {
+      class: "chart",
+      viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+      role: "img",
+      "aria-label": `${yAxis.title} by ${xAxis.title}`,
+    },
     xAxis.ticks.map((tick) => createSvg("text", { x: toX(tick), y: PLOT.bottom + 17 }, xAxis.format(tick))),
     yAxis.ticks.map((tick) => [
       createSvg("path", { class: "gridline", d: `M${PLOT.left},${toY(tick)}H${PLOT.right}` }),
@@ -45,13 +53,27 @@ function createChart(xAxis, yAxis, renderContent) {
 export function createLineChart(xAxis, yAxis, series, { hasDiagonal = false } = {}) {
   const chart = createChart(xAxis, yAxis, (toX, toY) => {
     const createLine = (points, attributes) =>
-      createSvg("polyline", { points: points.map(([x, y]) => `${toX(x)},${toY(y)}`).join(" "), ...attributes });
+      createSvg("polyline", {
+        points: points.map(([x, y]) => `${toX(x)},${toY(y)}`).join(" "),
+        ...attributes,
+      });
     const createMarker = ({ x, y, title, interval }, color) => [
-      interval && createLine(interval.map((bound) => [x, bound]), { class: "whisker", stroke: color }),
+      interval &&
+        createLine(
+          interval.map((bound) => [x, bound]),
+          { class: "whisker", stroke: color },
+        ),
       createSvg("circle", { cx: toX(x), cy: toY(y), r: 4, fill: color }, createSvg("title", {}, title)),
     ];
     return [
-      hasDiagonal && createLine([[0, 0], [1, 1]], { class: "diagonal" }),
+      hasDiagonal &&
+        createLine(
+          [
+            [0, 0],
+            [1, 1],
+          ],
+          { class: "diagonal" },
+        ),
       series.map(({ color, points, markers }) => [
         createLine(points, { stroke: color }),
         markers.map((marker) => createMarker(marker, color)),

@@ -20,7 +20,9 @@ function createCodeword({ label, cluster_size: clusterSize, angle, bins, strokes
   const maximum = Math.max(...bins.flat()) || 1;
   const sectors = bins.map((weights, ring) =>
     weights.map((weight, sector) => {
-      const [start, stop] = [-0.5, 0.5].map((edge) => angle + (2 * Math.PI * (sector + edge)) / weights.length);
+      const [start, stop] = [-0.5, 0.5].map(
+        (edge) => angle + (2 * Math.PI * (sector + edge)) / weights.length,
+      );
       return createSector(ringRadii[ring - 1] ?? 0, ringRadii[ring], start, stop, weight / maximum);
     }),
   );
@@ -41,13 +43,26 @@ function createCodeword({ label, cluster_size: clusterSize, angle, bins, strokes
 
 function renderCodebook({ step, codewords, codeword_count: count, ring_radii: radii }) {
   const tiles = createHtml("div", { class: "gallery" });
-  const pager = createPager(tiles, [...codewords.entries()], ([index, word]) => createCodeword(word, index, radii), PAGE_SIZE);
+  const pager = createPager(
+    tiles,
+    [...codewords.entries()],
+    ([index, word]) => createCodeword(word, index, radii),
+    PAGE_SIZE,
+  );
   const extent = codewords.length < count ? `The first ${codewords.length} of ` : "";
   const source = `${extent}${formatQuantity(count, "codeword")} of step ${step}, in the model that predicted ${report.codebook_sketch_id}.`;
-  return createCard(null, createNote(source, " Darker bins hold more of the histogram's weight."), tiles, pager);
+  return createCard(
+    null,
+    createNote(source, " Darker bins hold more of the histogram's weight."),
+    tiles,
+    pager,
+  );
 }
 
 export function renderCodebooks() {
   const codebooks = Map.groupBy(report.codebooks, ({ method }) => method);
-  return codebooks.size > 0 && createTabs([...codebooks.keys()], (method) => codebooks.get(method).map(renderCodebook));
+  return (
+    codebooks.size > 0 &&
+    createTabs([...codebooks.keys()], (method) => codebooks.get(method).map(renderCodebook))
+  );
 }

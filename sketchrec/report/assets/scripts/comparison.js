@@ -10,6 +10,12 @@ import { createButton, createDrawHint, createNote, createSwatch, createTable } f
 // With more marks than this, captions would cover the ink; each mark still has a tooltip.
 const CAPTION_LIMIT = 60;
 
+const OUTCOME_CLASSES = new Map([
+  ["correct", "good"],
+  ["accepted", "muted"],
+  ["below threshold", "muted"],
+]);
+
 const formatMark = ({ label, score }) => (score == null ? label : `${label} ${score.toFixed(2)}`);
 
 function isCorrect(sketch, prediction) {
@@ -31,7 +37,11 @@ export class Comparison {
     this.method = method;
     this.predictions = getPredictions(sketch, method);
     this.panes = new PaneGroup(sketch);
-    const symbolCount = createHtml("span", { class: "muted" }, formatQuantity(sketch.symbols.length, "symbol"));
+    const symbolCount = createHtml(
+      "span",
+      { class: "muted" },
+      formatQuantity(sketch.symbols.length, "symbol"),
+    );
     this.element = createHtml(
       "div",
       {},
@@ -39,7 +49,8 @@ export class Comparison {
       createHtml(
         "div",
         { class: "panes" },
-        sketch.is_labelled && this.panes.createPane("Truth", symbolCount, [this.#focusOverlays[0], this.#truthOverlay]),
+        sketch.is_labelled &&
+          this.panes.createPane("Truth", symbolCount, [this.#focusOverlays[0], this.#truthOverlay]),
         this.panes.createPane("Prediction", this.#summary, [this.#focusOverlays[1], this.#predictionOverlay]),
       ),
       this.#selection,
@@ -52,10 +63,16 @@ export class Comparison {
   /** Highlight `marks`, and zoom to the first if it is small against the sketch. */
   focusMarks(marks) {
     for (const overlay of this.#focusOverlays) {
-      setChildren(overlay, marks.map(({ box }) => createBox(box, { class: "focus" })));
+      setChildren(
+        overlay,
+        marks.map(({ box }) => createBox(box, { class: "focus" })),
+      );
     }
     const ranked = marks.find((mark) => mark.alternatives);
-    setChildren(this.#selection, ranked && ["Alternatives of the highlighted symbol: ", formatAlternatives(ranked)]);
+    setChildren(
+      this.#selection,
+      ranked && ["Alternatives of the highlighted symbol: ", formatAlternatives(ranked)],
+    );
     if (marks.length > 0 && this.sketch.symbols.length + this.predictions.length > 4 * CAPTION_LIMIT) {
       this.panes.showBox(marks[0].box, 3);
     }
@@ -99,8 +116,9 @@ export class Comparison {
   #createSteps() {
     const layers = this.sketch.layers[this.method] ?? [];
     const panes = layers.map(({ step, row_count: rowCount, marks }) => {
+      const maxOpacity = marks.length > CAPTION_LIMIT ? 0.3 : 0.75;
       const boxes = marks.toReversed().map((mark) => {
-        const opacity = Math.min(0.15 + (0.75 * mark.score) / (marks[0].score || 1), 0.9);
+        const opacity = 0.15 + (maxOpacity * mark.score) / (marks[0].score || 1);
         const box = createBox(mark.box, { stroke: getLabelColor(mark.label), opacity });
         return setChildren(box, createSvg("title", {}, formatMark(mark)));
       });
@@ -109,11 +127,14 @@ export class Comparison {
       return this.panes.createPane(step, detail, boxes);
     });
     if (panes.length > 0) return createHtml("div", { class: "panes steps" }, panes);
-    return isDetector(this.method) && createNote("The steps of this sketch are not embedded. ", createDrawHint());
+    return (
+      isDetector(this.method) && createNote("The steps of this sketch are not embedded. ", createDrawHint())
+    );
   }
 
   #createMarks(marks, isFaulty) {
-    const getMarkColor = (mark, index) => (this.#isColoredBySymbol ? getColor(index) : getLabelColor(mark.label));
+    const getMarkColor = (mark, index) =>
+      this.#isColoredBySymbol ? getColor(index) : getLabelColor(mark.label);
     return marks.map((mark, index) => {
       const color = getMarkColor(mark, index);
       const caption = `${isFaulty(mark) ? "✗ " : ""}${formatMark(mark)}`;
@@ -132,11 +153,19 @@ export class Comparison {
   #update() {
     const { sketch } = this;
     const accepted = this.predictions.filter((prediction) => this.#isAccepted(prediction));
-    const foundIds = new Set(accepted.filter((mark) => isCorrect(sketch, mark)).map((mark) => mark.symbol_id));
+    const foundIds = new Set(
+      accepted.filter((mark) => isCorrect(sketch, mark)).map((mark) => mark.symbol_id),
+    );
     const isWrong = (prediction) => sketch.is_labelled && !isCorrect(sketch, prediction);
-    setChildren(this.#truthOverlay, this.#createMarks(sketch.symbols, (mark) => !foundIds.has(mark.symbol_id)));
+    setChildren(
+      this.#truthOverlay,
+      this.#createMarks(sketch.symbols, (mark) => !foundIds.has(mark.symbol_id)),
+    );
     setChildren(this.#predictionOverlay, this.#createMarks(accepted, isWrong));
-    const [wrongCount, missedCount] = [accepted.length - foundIds.size, sketch.symbols.length - foundIds.size];
+    const [wrongCount, missedCount] = [
+      accepted.length - foundIds.size,
+      sketch.symbols.length - foundIds.size,
+    ];
     this.#summary.textContent = sketch.is_labelled
       ? `${foundIds.size} correct, ${wrongCount} wrong, ${missedCount} missed`
       : formatQuantity(accepted.length, "symbol");
@@ -149,14 +178,21 @@ export class Comparison {
       if (!this.sketch.is_labelled) return "accepted";
       if (isCorrect(this.sketch, prediction)) return "correct";
       const truth = this.sketch.symbols[prediction.symbol_id];
-      return `wrong: ${truth ? `labelled ${truth.label}` : (prediction.error_kind ?? "unmatched").replace("_", " ")}`;
+      return truth
+        ? `labelled ${truth.label}`
+        : (prediction.error_kind ?? "false_detection").replace("_", " ");
     };
     const renderLabel = (label, prediction) => {
       const onclick = () => this.focusMarks([prediction]);
-      return createHtml("button", { type: "button", class: "link", onclick }, createSwatch(getLabelColor(label)), label);
+      return createHtml(
+        "button",
+        { type: "button", class: "link", onclick },
+        createSwatch(getLabelColor(label)),
+        label,
+      );
     };
     const renderOutcome = (outcome) =>
-      createHtml("span", { class: outcome === "correct" ? "good" : outcome.startsWith("wrong") ? "bad" : "muted" }, outcome);
+      createHtml("span", { class: OUTCOME_CLASSES.get(outcome) ?? "bad" }, outcome);
     const columns = [
       { title: "Predicted label", isText: true, getValue: ({ label }) => label, render: renderLabel },
       { title: "Score", getValue: ({ score }) => score, render: formatScore },

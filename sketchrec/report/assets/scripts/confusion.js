@@ -19,7 +19,8 @@ const listLabels = (cells) => [...new Set(cells.flatMap((cell) => [cell.label, c
 function createMatrix(cells, labels, showCell) {
   const cellsByKey = new Map(cells.map((cell) => [getCellKey(cell.label, cell.predicted_label), cell]));
   const rows = Map.groupBy(cells, (cell) => cell.label);
-  const createHeader = (text, scope) => createHtml("th", { scope, title: text }, createHtml("span", {}, text));
+  const createHeader = (text, scope) =>
+    createHtml("th", { scope, title: text }, createHtml("span", {}, text));
   const createCell = (cell, rowTotal) => {
     const opacity = 0.1 + 0.8 * Math.sqrt(cell.count / rowTotal);
     const color = `color-mix(in srgb, var(${isError(cell) ? "--bad" : "--accent"}) ${100 * opacity}%, white)`;
@@ -37,14 +38,18 @@ function createMatrix(cells, labels, showCell) {
   const headers = labels.map((label) => createHeader(formatColumnLabel(label), "col"));
   return createHtml(
     "table",
-    { class: "matrix", style: `--cell-size:${Math.max(22, Math.min(44, Math.floor(440 / labels.length)))}px` },
+    {
+      class: "matrix",
+      style: `--cell-size:${Math.max(22, Math.min(44, Math.floor(440 / labels.length)))}px`,
+    },
     createHtml("thead", {}, createHtml("tr", {}, createHtml("th"), headers)),
     createHtml("tbody", {}, labels.map(createRow)),
   );
 }
 
 function createConfusionList(errorCells, showCell) {
-  const renderLink = (text, cell) => createHtml("button", { type: "button", class: "link", onclick: () => showCell(cell) }, text);
+  const renderLink = (text, cell) =>
+    createHtml("button", { type: "button", class: "link", onclick: () => showCell(cell) }, text);
   const columns = [
     { title: "Label → prediction", isText: true, getValue: formatCell, render: renderLink },
     { title: "Count", getValue: (cell) => cell.count, render: formatCount },
@@ -64,9 +69,20 @@ export function renderConfusion(method) {
 
   const examples = createHtml("div", { class: "card", id: "cell-examples" });
   const renderCell = (cell) => {
-    const isInCell = (example) => example.label === cell.label && example.predicted_label === cell.predicted_label;
-    const heading = createHtml("h3", {}, formatCell(cell), " ", createHtml("span", { class: "muted" }, formatQuantity(cell.count, "case")));
-    setChildren(examples, heading, createGallery(method, report.examples[method].filter(isInCell), GALLERY_PAGE_SIZE));
+    const isInCell = (example) =>
+      example.label === cell.label && example.predicted_label === cell.predicted_label;
+    const heading = createHtml(
+      "h3",
+      {},
+      formatCell(cell),
+      " ",
+      createHtml("span", { class: "muted" }, formatQuantity(cell.count, "case")),
+    );
+    setChildren(
+      examples,
+      heading,
+      createGallery(method, report.examples[method].filter(isInCell), GALLERY_PAGE_SIZE),
+    );
   };
   const showCell = (cell) => {
     renderCell(cell);
@@ -79,10 +95,13 @@ export function renderConfusion(method) {
     createHtml("div", { class: "scroll" }, createMatrix(cells, labels, showCell)),
     createNote(
       "Rows are labels and columns are predictions. A cell opens its examples. ",
-      labels.length < allLabels.length && `Shown: the ${labels.length} classes of the most frequent confusions.`,
+      labels.length < allLabels.length &&
+        `Shown: the ${labels.length} classes of the most frequent confusions.`,
     ),
     createLimitNote(confusion, "largest cells"),
   );
   const list = createConfusionList(errorCells, showCell);
-  return labels.length > CLASS_LIMIT / 2 ? [matrix, createGrid(examples, list)] : createGrid(matrix, createHtml("div", {}, examples, list));
+  return labels.length > CLASS_LIMIT / 2
+    ? [matrix, createGrid(examples, list)]
+    : createGrid(matrix, createHtml("div", {}, examples, list));
 }

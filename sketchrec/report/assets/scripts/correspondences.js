@@ -27,26 +27,44 @@ function createMatch({ sketch, match }, method) {
   const symbol = sketch.symbols[match.symbol_id];
   const coordinates = [...match.primitives, ...match.reference].flatMap(({ points }) => points);
   const viewBox = computeViewBox(computeBounds([...coordinates, ...symbol.box]), 0.08);
-  const referenceIndices = match.reference.map((_, index) => (match.correspondences.includes(index) ? index : -1));
+  const referenceIndices = match.reference.map((_, index) =>
+    match.correspondences.includes(index) ? index : -1,
+  );
   const prediction = getPredictions(sketch, method).filter((mark) => mark.symbol_id === match.symbol_id);
   const symbolInk = createMarkInk(sketch, symbol, "#d5dae3");
   return createHtml(
     "button",
-    { type: "button", class: "tile", title: sketch.sketch_id, onclick: () => openViewer(sketch, method, prediction) },
+    {
+      type: "button",
+      class: "tile",
+      title: sketch.sketch_id,
+      onclick: () => openViewer(sketch, method, prediction),
+    },
     createHtml(
       "span",
       { class: "pair" },
-      createSvg("svg", { class: "sketch", viewBox }, symbolInk, createPrimitives(match.primitives, match.correspondences)),
+      createSvg(
+        "svg",
+        { class: "sketch", viewBox },
+        symbolInk,
+        createPrimitives(match.primitives, match.correspondences),
+      ),
       createSvg("svg", { class: "sketch", viewBox }, createPrimitives(match.reference, referenceIndices)),
       createHtml("span", { class: "caption" }, symbol.label),
       createHtml("span", { class: `caption ${symbol.label === match.label ? "good" : "bad"}` }, match.label),
     ),
-    createHtml("span", { class: "caption muted" }, `cost ${match.cost.toFixed(1)}, rotation ${Math.round(match.rotation)}°`),
+    createHtml(
+      "span",
+      { class: "caption muted" },
+      `cost ${match.cost.toFixed(1)}, rotation ${Math.round(match.rotation)}°`,
+    ),
   );
 }
 
 function listMatches(method) {
-  return report.sketches.flatMap((sketch) => (sketch.matches[method] ?? []).map((match) => ({ sketch, match })));
+  return report.sketches.flatMap((sketch) =>
+    (sketch.matches[method] ?? []).map((match) => ({ sketch, match })),
+  );
 }
 
 function renderMatches(method) {

@@ -18,22 +18,44 @@ function createPrecisionRecall() {
     const { curve, precision, recall, average_precision: area } = getScores(method);
     const title = `precision ${formatPercent(precision)}, recall ${formatPercent(recall)}`;
     const points = curve.recall.map((x, index) => [x, curve.precision[index]]);
-    return createSeries(method, [{ x: recall, y: precision, title }], points, `${method} (AP ${formatScore(area)})`);
+    return createSeries(
+      method,
+      [{ x: recall, y: precision, title }],
+      points,
+      `${method} (AP ${formatScore(area)})`,
+    );
   });
   const note = createNote("The dot is the threshold that each model chose from its training data.");
-  return series.length > 0 && createCard("Precision and recall", createLineChart(createAxis("Recall"), createAxis("Precision"), series), note);
+  return (
+    series.length > 0 &&
+    createCard(
+      "Precision and recall",
+      createLineChart(createAxis("Recall"), createAxis("Precision"), series),
+      note,
+    )
+  );
 }
 
 function createCalibration() {
-  const series = methods.filter((method) => getScores(method).calibration).map((method) => {
-    const { bins, expected_calibration_error: error } = getScores(method).calibration;
-    const markers = bins
-      .filter(({ count }) => count > 0)
-      .map((bin) => ({ x: bin.mean_score, y: bin.accuracy, title: `${method}: ${formatCount(bin.count)} results` }));
-    return createSeries(method, markers, undefined, `${method} (${formatScore(error)})`);
+  const series = methods
+    .filter((method) => getScores(method).calibration)
+    .map((method) => {
+      const { bins, expected_calibration_error: error } = getScores(method).calibration;
+      const markers = bins
+        .filter(({ count }) => count > 0)
+        .map((bin) => ({
+          x: bin.mean_score,
+          y: bin.accuracy,
+          title: `${method}: ${formatCount(bin.count)} results`,
+        }));
+      return createSeries(method, markers, undefined, `${method} (${formatScore(error)})`);
+    });
+  const chart = createLineChart(createAxis("Score"), createAxis("Share correct"), series, {
+    hasDiagonal: true,
   });
-  const chart = createLineChart(createAxis("Score"), createAxis("Share correct"), series, { hasDiagonal: true });
-  const note = createNote("Calibrated scores lie on the diagonal. In parentheses: the expected calibration error.");
+  const note = createNote(
+    "Calibrated scores lie on the diagonal. In parentheses: the expected calibration error.",
+  );
   return series.length > 0 && createCard("Calibration", chart, note);
 }
 
@@ -50,24 +72,40 @@ function createLearningCurve() {
       })),
     ),
   );
-  const counts = [...new Set(series.flatMap(({ points }) => points.map(([x]) => x)))].sort((first, second) => first - second);
-  const chart = createLineChart(createAxis("Training examples per class", counts), createAxis("Accuracy"), series);
-  return series.length > 0 && createCard("Learning curve", chart, createNote("Vertical lines are the intervals."));
+  const counts = [...new Set(series.flatMap(({ points }) => points.map(([x]) => x)))].sort(
+    (first, second) => first - second,
+  );
+  const chart = createLineChart(
+    createAxis("Training examples per class", counts),
+    createAxis("Accuracy"),
+    series,
+  );
+  return (
+    series.length > 0 && createCard("Learning curve", chart, createNote("Vertical lines are the intervals."))
+  );
 }
 
 function listCandidateScores() {
-  return methods.map((method) => ({ method, ...getScores(method).candidates })).filter((row) => row.score_overlap);
+  return methods
+    .map((method) => ({ method, ...getScores(method).candidates }))
+    .filter((row) => row.score_overlap);
 }
 
 function createScoreOverlap() {
   const series = listCandidateScores().map(({ method, score_overlap: { bins, correlation } }) => {
     const markers = bins
       .filter(({ count }) => count > 0)
-      .map((bin) => ({ x: (bin.lower + bin.upper) / 2, y: bin.mean_overlap, title: `${formatCount(bin.count)} candidates` }));
+      .map((bin) => ({
+        x: (bin.lower + bin.upper) / 2,
+        y: bin.mean_overlap,
+        title: `${formatCount(bin.count)} candidates`,
+      }));
     return createSeries(method, markers, undefined, `${method} (r = ${formatScore(correlation)})`);
   });
   const chart = createLineChart(createAxis("Candidate score"), createAxis("Mean overlap"), series);
-  const note = createNote("Overlap is the share of a candidate's box that lies in a symbol of its predicted class.");
+  const note = createNote(
+    "Overlap is the share of a candidate's box that lies in a symbol of its predicted class.",
+  );
   return series.length > 0 && createCard("Score against overlap", chart, note);
 }
 
@@ -97,10 +135,13 @@ function createPairedComparison() {
     { title: "First − second", isText: true, getValue: (row) => `${row.first} − ${row.second}` },
     { title: "Metric", getValue: (row) => (row.metric === "f1" ? "F1" : row.metric) },
     { title: "Points", getValue: (row) => row.difference, render: renderDifference },
-    { title: "Only first right", getValue: (row) => row.first_only_count, render: formatCount },
-    { title: "Only second right", getValue: (row) => row.second_only_count, render: formatCount },
+    { title: "Only first", getValue: (row) => row.first_only_count, render: formatCount },
+    { title: "Only second", getValue: (row) => row.second_only_count, render: formatCount },
   ];
-  const note = createNote("Differences in percentage points on the same symbols; bold where the interval excludes 0.");
+  const note = createNote(
+    "Differences in percentage points on the same symbols; bold where the interval excludes 0. ",
+    "The counts are the symbols that only one of the two methods gets right.",
+  );
   return rows.length > 0 && createCard("Paired comparison", createTable(columns, rows), note);
 }
 

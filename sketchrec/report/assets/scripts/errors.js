@@ -27,7 +27,9 @@ function renderClassifierErrors(method) {
   const { accuracy, symbol_count: symbolCount } = getScores(method);
   const errorCount = Math.round((1 - accuracy) * symbolCount);
   const detail = `${formatQuantity(errorCount, "symbol")}, ${formatPoints(1 - accuracy)} points of accuracy if corrected`;
-  return errorCount > 0 ? createKindGallery(method, "wrong_class", detail, 3 * PAGE_SIZE) : createCard(null, "No errors.");
+  return errorCount > 0
+    ? createKindGallery(method, "wrong_class", detail, 3 * PAGE_SIZE)
+    : createCard(null, "No errors.");
 }
 
 function renderDetectorErrors(method) {
@@ -43,16 +45,24 @@ function renderDetectorErrors(method) {
     { title: "Cost: F1 points gained by correcting it", getValue: (row) => row.f1_gain, render: renderGain },
   ];
   return [
-    createCard(null, createTable(columns, rows), createNote("Each kind is corrected alone, so the costs do not add up.")),
+    createCard(
+      null,
+      createTable(columns, rows),
+      createNote("Each kind is corrected alone, so the costs do not add up."),
+    ),
     rows
       .filter((row) => row.false_positive_count + row.false_negative_count > 0)
-      .map((row) => createKindGallery(method, row.kind, `${formatPoints(row.f1_gain)} F1 points if corrected`, PAGE_SIZE)),
+      .map((row) =>
+        createKindGallery(method, row.kind, `${formatPoints(row.f1_gain)} F1 points if corrected`, PAGE_SIZE),
+      ),
   ];
 }
 
 export function renderErrors(method) {
   return [
+    createNote(
+      "Galleries hold the worst cases. Green is the label, blue the prediction. A tile opens the viewer.",
+    ),
     isDetector(method) ? renderDetectorErrors(method) : renderClassifierErrors(method),
-    createNote("Galleries hold the worst cases. Green is the label, blue the prediction. A tile opens the viewer."),
   ];
 }

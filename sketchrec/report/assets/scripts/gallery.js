@@ -44,17 +44,27 @@ function resolveExamples(method, rows) {
 
 function createTile(method, rows) {
   const { sketch, symbols, predictions } = resolveExamples(method, rows);
-  if (symbols.length + predictions.length === 0) return createHtml("div", { class: "tile muted" }, "Omitted for size");
+  if (symbols.length + predictions.length === 0)
+    return createHtml("div", { class: "tile muted" }, "Omitted for size");
   const truth = symbols.map(({ label }) => label).join(" + ");
   const predicted = predictions.map(({ label, score }) => `${label} ${score.toFixed(2)}`).join(" + ");
   const accepted = predictions.filter((mark) => !mark.is_rejected);
   const onclick = () => openViewer(sketch, method, [...predictions, ...symbols]);
   return createHtml(
     "button",
-    { type: "button", class: "tile", title: [sketch.sketch_id, truth, predicted].filter(Boolean).join("\n"), onclick },
+    {
+      type: "button",
+      class: "tile",
+      title: [sketch.sketch_id, truth, predicted].filter(Boolean).join("\n"),
+      onclick,
+    },
     createThumbnail(sketch, symbols, accepted, isDetector(method)),
     sketch.is_labelled && createHtml("span", { class: "caption good" }, truth || "no symbol"),
-    createHtml("span", { class: `caption ${accepted.length > 0 ? "predicted" : "muted"}` }, predicted || "not detected"),
+    createHtml(
+      "span",
+      { class: `caption ${accepted.length > 0 ? "predicted" : "muted"}` },
+      predicted || "not detected",
+    ),
     createHtml("span", { class: "caption muted path" }, createHtml("bdi", {}, sketch.sketch_id)),
   );
 }
@@ -63,7 +73,9 @@ function createTile(method, rows) {
 export function createGallery(method, examples, pageSize) {
   const embedded = examples.filter((example) => sketchesById.has(example.sketch_id));
   if (embedded.length === 0) return createNote("No example is embedded. ", createDrawHint());
-  const ranked = embedded.toSorted((first, second) => second.severity - first.severity || first.score - second.score);
+  const ranked = embedded.toSorted(
+    (first, second) => second.severity - first.severity || first.score - second.score,
+  );
   const tiles = createHtml("div", { class: "gallery" });
   const groups = [...Map.groupBy(ranked, getErrorKey).values()];
   return [tiles, createPager(tiles, groups, (rows) => createTile(method, rows), pageSize)];

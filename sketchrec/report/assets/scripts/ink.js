@@ -46,7 +46,10 @@ export function createInk(sketch, viewBox) {
     const [x, y, width, height] = viewBox;
     return xMax >= x && xMin <= x + width && yMax >= y && yMin <= y + height;
   };
-  return createPolylines(strokes.filter((_, index) => !viewBox || isVisible(boxes[index])), { class: "ink" });
+  return createPolylines(
+    strokes.filter((_, index) => !viewBox || isVisible(boxes[index])),
+    { class: "ink" },
+  );
 }
 
 export function createMarkInk(sketch, mark, color) {

@@ -28,7 +28,11 @@ const hasMetrics = report.metrics !== null;
 addSection("overview", "Overview", renderOverview());
 addSection("results", "Results", !report.is_evaluation && renderByMethod(renderResults));
 addSection("curves", "Curves", hasMetrics && renderCurves());
-addSection("classes", "Classes and writers", hasMetrics && renderByMethod((method) => [renderConfusion(method), renderBreakdowns(method)]));
+addSection(
+  "classes",
+  "Classes and writers",
+  hasMetrics && renderByMethod((method) => [renderConfusion(method), renderBreakdowns(method)]),
+);
 addSection("errors", "Errors", hasMetrics && renderByMethod(renderErrors));
 addSection("viewer", "Sketch viewer", renderViewer());
 addSection("suspects", "Suspected label errors", hasMetrics && renderSuspects());

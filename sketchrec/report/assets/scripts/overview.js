@@ -6,13 +6,31 @@ import { formatCount, formatName, formatPercent, formatQuantity } from "format";
 import { createCard, createNote, createSwatch, createTable } from "widgets";
 
 const { description, metrics } = report;
-const COUNT_KEYS = ["sketches", "strokes", "symbols", "writers", "files", "skipped_files", "duplicate_sketches", "rejections"];
+const COUNT_KEYS = [
+  "sketches",
+  "strokes",
+  "symbols",
+  "writers",
+  "files",
+  "skipped_files",
+  "duplicate_sketches",
+  "rejections",
+];
 
 function createCounts() {
   const items = COUNT_KEYS.map((key) => {
     const count = description.counts[key];
-    const value = createHtml("strong", { class: key === "rejections" && count > 0 && "bad" }, formatCount(count));
-    return createHtml("div", { id: `count-${key}` }, value, createHtml("span", { class: "muted" }, formatName(key)));
+    const value = createHtml(
+      "strong",
+      { class: key === "rejections" && count > 0 && "bad" },
+      formatCount(count),
+    );
+    return createHtml(
+      "div",
+      { id: `count-${key}` },
+      value,
+      createHtml("span", { class: "muted" }, formatName(key)),
+    );
   });
   return createCard(null, createHtml("div", { class: "counts" }, items));
 }
@@ -24,7 +42,11 @@ function createScoreTable(kind) {
     const maximum = Math.max(...rows.map((row) => row[key]));
     const render = (value, row) => [
       createHtml(rows.length > 1 && value === maximum ? "strong" : "span", {}, formatPercent(value)),
-      createHtml("span", { class: "interval" }, row.intervals[key]?.map(formatPercent).join(" – ") ?? "\u00a0"),
+      createHtml(
+        "span",
+        { class: "interval" },
+        row.intervals[key]?.map(formatPercent).join(" – ") ?? "\u00a0",
+      ),
     ];
     return { title, getValue: (row) => row[key], render };
   };
@@ -33,15 +55,23 @@ function createScoreTable(kind) {
     { title: "Method", isText: true, getValue: (row) => row.method, render: renderMethod },
     ...Object.entries(report.headline_metrics[kind]).map(createColumn),
   ];
-  return createCard(formatName(kind) + (description.is_synthetic ? " (synthetic)" : ""), createTable(columns, rows));
+  return createCard(
+    formatName(kind) + (description.is_synthetic ? " (synthetic)" : ""),
+    createTable(columns, rows),
+  );
 }
 
 function describeEvaluation() {
   const { counts, bootstrap } = metrics;
-  const units = formatQuantity(bootstrap.unit_count, bootstrap.unit, bootstrap.unit === "sketch" ? "sketches" : "writers");
+  const units = formatQuantity(
+    bootstrap.unit_count,
+    bootstrap.unit,
+    bootstrap.unit === "sketch" ? "sketches" : "writers",
+  );
   return createNote(
     `Evaluated on ${formatQuantity(counts.symbols, "symbol")} in ${formatQuantity(counts.sketches, "sketch", "sketches")}. `,
-    bootstrap.unit_count > 1 && `Below each score is its ${100 * bootstrap.level}% interval, by bootstrap over ${units}. `,
+    bootstrap.unit_count > 1 &&
+      `Below each score is its ${100 * bootstrap.level}% interval, by bootstrap over ${units}. `,
     Object.keys(metrics.detection).length > 0 &&
       "A detection is correct with the right label and a box IoU above 0.5; an exact one also has the symbol's points. " +
         "AP is average precision, Strokes the stroke labelling accuracy, and Diagrams the share without an error.",
@@ -50,13 +80,21 @@ function describeEvaluation() {
 
 function createRejections() {
   const count = description.counts.rejections;
-  const columns = [["File", "source_path"], ["Position", "position"], ["Cause", "reason"]].map(([title, key]) => ({
+  const columns = [
+    ["File", "source_path"],
+    ["Position", "position"],
+    ["Cause", "reason"],
+  ].map(([title, key]) => ({
     title,
     isText: true,
     getValue: (row) => row[key] ?? "",
   }));
-  const note = report.rejections.length < count && createNote("The first are embedded; rejections.parquet lists all.");
-  return count > 0 && createCard(formatQuantity(count, "rejection"), createTable(columns, report.rejections, 3), note);
+  const note =
+    report.rejections.length < count && createNote("The first are embedded; rejections.parquet lists all.");
+  return (
+    count > 0 &&
+    createCard(formatQuantity(count, "rejection"), createTable(columns, report.rejections, 3), note)
+  );
 }
 
 export function renderOverview() {

@@ -34,11 +34,18 @@ export class PaneGroup {
 
   /** Return a figure with the sketch's ink below `overlay`. */
   createPane(title, detail, overlay) {
-    const drawing = createSvg("svg", { class: "sketch", viewBox: this.#viewBox }, createInk(this.sketch), overlay);
+    const drawing = createSvg(
+      "svg",
+      { class: "sketch", viewBox: this.#viewBox },
+      createInk(this.sketch),
+      overlay,
+    );
     drawing.addEventListener("wheel", (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
-      const cursor = new DOMPoint(event.clientX, event.clientY).matrixTransform(drawing.getScreenCTM().inverse());
+      const cursor = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+        drawing.getScreenCTM().inverse(),
+      );
       this.zoomView(Math.exp(-event.deltaY / 300), cursor);
     });
     drawing.addEventListener("pointermove", (event) => {

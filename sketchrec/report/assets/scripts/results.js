@@ -9,13 +9,18 @@ import { createBar, createCard, createGrid, createLimitNote, createTable } from 
 const compactFormat = new Intl.NumberFormat("en-US", { notation: "compact" });
 
 export function renderResults(method) {
-  const { accepted_counts: accepted, rejected_counts: rejected, per_class: perClass } = report.distributions[method];
+  const {
+    accepted_counts: accepted,
+    rejected_counts: rejected,
+    per_class: perClass,
+  } = report.distributions[method];
   const symbolCount = accepted.reduce((sum, count) => sum + count);
   const series = [
     { name: "accepted", color: "var(--accent)", counts: accepted },
     isDetector(method) && { name: "below the threshold", color: "#b6bfcd", counts: rejected },
   ].filter(Boolean);
-  const renderCount = (count, { name }) => createBar(count / perClass.rows[0].count, formatCount(count), getLabelColor(name));
+  const renderCount = (count, { name }) =>
+    createBar(count / perClass.rows[0].count, formatCount(count), getLabelColor(name));
   const columns = [
     { title: "Label", isText: true, getValue: (row) => row.name },
     { title: "Symbols", getValue: (row) => row.count, render: renderCount },
@@ -27,8 +32,12 @@ export function renderResults(method) {
         createTable(columns, perClass.rows, 10),
         createLimitNote(perClass, "most frequent"),
       ),
-      createCard("Score distribution", createHistogram(createAxis("Score"), "Results", series, compactFormat.format)),
+      createCard(
+        "Score distribution",
+        createHistogram(createAxis("Score"), "Results", series, compactFormat.format),
+      ),
     ),
-    symbolCount > 0 && createCard("Least confident results", createGallery(method, report.least_confident[method], 16)),
+    symbolCount > 0 &&
+      createCard("Least confident results", createGallery(method, report.least_confident[method], 16)),
   ];
 }

@@ -9,7 +9,11 @@ const PAGE_SIZE = 12;
 function createStageTimes() {
   const stages = report.description.stages.toSorted((first, second) => second.seconds - first.seconds);
   const renderTime = (seconds, stage) =>
-    createBar(seconds / (stages[0].seconds || 1), formatSeconds(seconds), stage.is_cached ? "#b6bfcd" : undefined);
+    createBar(
+      seconds / (stages[0].seconds || 1),
+      formatSeconds(seconds),
+      stage.is_cached ? "#b6bfcd" : undefined,
+    );
   const columns = [
     { title: "Stage", isText: true, getValue: (stage) => stage.stage },
     { title: "Source", isText: true, getValue: (stage) => (stage.is_cached ? "cached" : "computed") },
@@ -23,8 +27,16 @@ function createParameters() {
   const rows = Object.entries(parameters).flatMap(([step, values]) =>
     Object.entries(values).map(([name, value]) => [step, name, JSON.stringify(value)]),
   );
-  const columns = ["Step", "Parameter", "Value"].map((title, index) => ({ title, isText: true, getValue: (row) => row[index] }));
-  return createCard("Parameters", createTable(columns, rows, PAGE_SIZE), createNote(`Seed ${seed}, box margin ${boxMargin}.`));
+  const columns = ["Step", "Parameter", "Value"].map((title, index) => ({
+    title,
+    isText: true,
+    getValue: (row) => row[index],
+  }));
+  return createCard(
+    "Parameters",
+    createTable(columns, rows, PAGE_SIZE),
+    createNote(`Seed ${seed}, box margin ${boxMargin}.`),
+  );
 }
 
 export const renderStages = () => createGrid(createStageTimes(), createParameters());

@@ -50,8 +50,20 @@ function createSuspect(suspect) {
   return createHtml(
     "div",
     { class: "suspect" },
-    sketch ? createTile() : createHtml("div", { class: "tile", title }, createHtml("span", { class: "caption" }, "Ink not embedded"), captions),
-    createHtml("label", {}, createHtml("input", { type: "checkbox", onchange }), `${formatName(suspect.kind)} ${suspect.suspicion.toFixed(2)}`),
+    sketch
+      ? createTile()
+      : createHtml(
+          "div",
+          { class: "tile", title },
+          createHtml("span", { class: "caption" }, "Ink not embedded"),
+          captions,
+        ),
+    createHtml(
+      "label",
+      {},
+      createHtml("input", { type: "checkbox", onchange }),
+      `${formatName(suspect.kind)} ${suspect.suspicion.toFixed(2)}`,
+    ),
   );
 }
 

@@ -8,13 +8,22 @@ import { createButton, createCard, createDrawHint, createNote } from "widgets";
 
 const sketchSelect = createHtml("select", { id: "sketch-select", onchange: () => showSelection() });
 const methodSelect = createHtml("select", { id: "method-select", onchange: () => showSelection() });
-const search = createHtml("input", { type: "search", placeholder: "Filter sketches", "aria-label": "Filter sketches" });
+const search = createHtml("input", {
+  type: "search",
+  placeholder: "Filter sketches",
+  "aria-label": "Filter sketches",
+});
 const content = createHtml("div");
 
 function listSketches() {
   const query = search.value.toLowerCase();
-  const sketchIds = [...sketchesById.keys()].sort().filter((sketchId) => sketchId.toLowerCase().includes(query));
-  setChildren(sketchSelect, sketchIds.map((sketchId) => new Option(sketchId, sketchId)));
+  const sketchIds = [...sketchesById.keys()]
+    .sort()
+    .filter((sketchId) => sketchId.toLowerCase().includes(query));
+  setChildren(
+    sketchSelect,
+    sketchIds.map((sketchId) => new Option(sketchId, sketchId)),
+  );
 }
 
 function showSelection() {
@@ -28,13 +37,16 @@ function showSelection() {
     [sketch.ink.omitted_stroke_count, "stroke"],
     [sketch.omitted_mark_count, "symbol"],
   ].filter(([count]) => count > 0);
-  const notes = omissions.map(([count, noun]) => createNote(`Omitted for size: ${formatQuantity(count, noun)}.`));
+  const notes = omissions.map(([count, noun]) =>
+    createNote(`Omitted for size: ${formatQuantity(count, noun)}.`),
+  );
   setChildren(content, comparison.element, notes);
   return comparison;
 }
 
 function moveSelection(step) {
-  sketchSelect.selectedIndex = (sketchSelect.selectedIndex + step + sketchSelect.length) % sketchSelect.length;
+  sketchSelect.selectedIndex =
+    (sketchSelect.selectedIndex + step + sketchSelect.length) % sketchSelect.length;
   showSelection();
 }
 
@@ -51,7 +63,10 @@ export function openViewer(sketch, method, marks) {
 
 export function renderViewer() {
   if (report.sketches.length === 0) return false;
-  setChildren(methodSelect, methods.map((method) => new Option(method, method)));
+  setChildren(
+    methodSelect,
+    methods.map((method) => new Option(method, method)),
+  );
   methodSelect.value = defaultMethod;
   search.addEventListener("input", () => {
     listSketches();
@@ -72,7 +87,10 @@ export function renderViewer() {
   const [embeddedCount, totalCount] = [report.sketches.length, report.predicted_sketch_count];
   const extent =
     embeddedCount < totalCount
-      ? [`This report embeds ${formatCount(embeddedCount)} of ${formatCount(totalCount)} sketches: the worst cases and a sample. `, createDrawHint()]
+      ? [
+          `This report embeds ${formatCount(embeddedCount)} of ${formatCount(totalCount)} sketches: the worst cases and a sample. `,
+          createDrawHint(),
+        ]
       : `This report embeds all ${formatQuantity(totalCount, "sketch", "sketches")} with results.`;
   return [createNote(extent, " Drag to pan; Ctrl and the wheel zoom."), createCard(null, controls, content)];
 }

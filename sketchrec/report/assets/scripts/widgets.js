@@ -35,7 +35,12 @@ export function createLegend(entries) {
 /** Return a bar that fills `share` of its track, followed by `text`. */
 export function createBar(share, text, color = "var(--accent)") {
   const fill = createHtml("span", { style: `width:${100 * share}%;background:${color}` });
-  return createHtml("span", { class: "bar" }, createHtml("span", { class: "track" }, fill), createHtml("span", {}, text));
+  return createHtml(
+    "span",
+    { class: "bar" },
+    createHtml("span", { class: "track" }, fill),
+    createHtml("span", {}, text),
+  );
 }
 
 /** Return one button per name, above the content that `render(name)` returns for the selected one. */
@@ -78,7 +83,12 @@ export function createTable(columns, rows, pageSize = TABLE_PAGE_SIZE) {
     const value = column.getValue(row);
     return createHtml("td", { class: getClass(column) }, column.render ? column.render(value, row) : value);
   };
-  const renderRow = (row) => createHtml("tr", {}, columns.map((column) => renderCell(column, row)));
+  const renderRow = (row) =>
+    createHtml(
+      "tr",
+      {},
+      columns.map((column) => renderCell(column, row)),
+    );
 
   function renderTable(sortColumn, direction) {
     const compareRows = (first, second) => {

@@ -1,0 +1,40 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (executable_path := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable_path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Return a function that opens a run's report. The test fails on a script error or any other request."""
+    context = browser.new_context(offline=True, viewport={"width": 1360, "height": 860})
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda message: faults.append(message.text))
+
+    def open_page(run):
+        url = (run.directory / "report.html").as_uri()
+        page.on("request", lambda request: request.url == url or faults.append(request.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
