@@ -82,6 +82,13 @@ def has_output_tables(names: Collection[str]) -> bool:
     return all(name in names for name in OUTPUT_TABLES[:2])
 
 
+def is_generated_directory(directory: Path, names: Collection[str]) -> bool:
+    """Whether a directory with the entries `names` holds the results or the artifacts of a run."""
+    if RESULT_DIRECTORY_NAME in names or has_output_tables(names):
+        return True
+    return "locks" in names and (directory / "locks" / "usage.lock").exists()
+
+
 def is_hidden(path: str) -> bool:
     """Whether a component of a relative path starts with a dot or is the resource directory of macOS."""
     return "/." in f"/{path}" or "/__MACOSX/" in f"/{path}"
@@ -114,7 +121,7 @@ def walk_directory(root: Path, visited: set[tuple[int, int]]) -> Iterator[tuple[
     """Yield (path, is_file, fault) for every entry below `root` other than a directory that is entered.
 
     Each directory is entered once, which ends symbolic-link loops, and under its own name where it has one
-    below `root`. Hidden directories are not entered, and the results of earlier runs are not files.
+    below `root`. Hidden directories and whatever an earlier run wrote are left out.
     """
     pending: list[str] = [""]
     pending_links: list[str] = []
@@ -131,7 +138,7 @@ def walk_directory(root: Path, visited: set[tuple[int, int]]) -> Iterator[tuple[
         except OSError as error:
             yield directory or "./", False, f"cannot list the directory: {error.strerror}"
             continue
-        if directory and has_output_tables(entries) and RESULT_DIRECTORY_NAME not in entries:
+        if directory and is_generated_directory(root / directory, entries):
             yield directory, False, None
             continue
         for name, entry in sorted(entries.items()):

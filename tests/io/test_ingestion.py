@@ -122,6 +122,10 @@ def test_files_without_ink_are_skipped(tmp_path):
         "empty": "",
         ".DS_Store": b"\0\0\0\1Bud1",
         "__MACOSX/._a.inkml": b"\0\5",
+        "results/.sketchrec/current": "",
+        "results/export/a.inkml": LINE_INKML,
+        "artifacts/locks/usage.lock": "",
+        "artifacts/corpora/a.inkml": LINE_INKML,
         "a.inkml": LINE_INKML,
     }
     write_files(tmp_path, contents)

@@ -108,7 +108,8 @@ def read_records(file: InkFile) -> Iterator[Record]:
         offsets = np.cumsum([0, *np.compress(is_stroke, lengths)], dtype=np.int64)
         groups = renumber_traces(groups, is_stroke)
     if not groups:
-        groups = [(text, None) for kind, text in document.annotations.items() if kind in LABEL_TYPES][:1]
+        label = next((text for kind, text in document.annotations.items() if kind in LABEL_TYPES), "")
+        groups = [(label, None)]
     writer_id = next(filter(None, map(document.annotations.get, WRITER_TYPES)), None)
     yield Record(points, offsets, times, groups, writer_id)
 

@@ -30,7 +30,8 @@ class GroupCollector:
 
     def collect_group(self, element: Element) -> list[Span]:
         """Record the labelled groups at and below `element`. Return its ink that is in none of them."""
-        label, spans, group_count = "", [], len(self.groups)
+        label, group_count = "", len(self.groups)
+        spans: list[Span] = []
         if element.tag == self.view_tag and element.get("traceDataRef") is not None:
             self.flatten_selection(self.select_ink(element, 0), spans)
         for child in element:

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -19,7 +20,7 @@ from sketchrec.io.readers.point_table import (
 from sketchrec.io.readers.record import FileHead, InkFile, Reader, Record, RecordError
 from sketchrec.io.readers.row_groups import Rows
 
-BATCH_ROW_COUNT = 4096
+BATCH_ROW_COUNT = 1024
 
 
 def is_point_header(names: list[str]) -> bool:
@@ -46,8 +47,16 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         header = find_header(iterate_lines(lines), is_point_header)
     if header is None:
         raise RecordError("no header row has the columns x and y")
-    first_pass = read_batches(file, header) if file.content is None else list(read_batches(file, header))
-    second_pass = read_batches(file, header) if file.content is None else first_pass
+    columns = select_columns(header.names)
+    check_stroke_column(columns)
+    first_pass: Iterable[Rows]
+    second_pass: Iterable[Rows] = read_batches(file, header, columns)
+    if file.content is None:
+        first_pass = read_batches(
+            file, header, {name: columns[name] for name in columns.keys() & {"x", "sketch_id"}}
+        )
+    else:
+        first_pass = second_pass = list(second_pass)
     yield from convert_table(first_pass, second_pass, "line", has_decimal_comma=header.delimiter == ";")
 
 
@@ -57,12 +66,11 @@ def open_lines(file: InkFile) -> io.TextIOWrapper:
 
 def iterate_lines(stream: io.TextIOWrapper) -> Iterator[str]:
     """Limit the length of a line, so that a file without line breaks is not read whole."""
-    return iter(lambda: stream.readline(MEBIBYTE), "")
+    return iter(partial(stream.readline, MEBIBYTE), "")
 
 
-def read_batches(file: InkFile, header: Header) -> Iterator[Rows]:
-    columns, width = select_columns(header.names), len(header.names)
-    check_stroke_column(columns)
+def read_batches(file: InkFile, header: Header, columns: dict[str, int]) -> Iterator[Rows]:
+    width = len(header.names)
     with open_lines(file) as stream:
         lines = islice(iterate_lines(stream), header.line_number, None)
         reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)

@@ -33,7 +33,9 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         if not (has_lists := pa.types.is_nested(table.schema_arrow.field(columns["x"]).type)):
             check_stroke_column(columns)
         selected = {name: stored_names[index] for name, index in columns.items()}
-        key_columns = {name: selected[name] for name in ("x", "sketch_id") if name in selected}
+        key_columns: dict[str, str] = {
+            name: selected[name] for name in ("x", "sketch_id") if name in selected
+        }
         passes = (read_batches(table, key_columns, has_lists), read_batches(table, selected, has_lists))
         yield from convert_table(*passes, "row")
 
@@ -46,7 +48,7 @@ def read_batches(table: pq.ParquetFile, columns: dict[str, str], has_lists: bool
         arrays = {name: batch[stored_name] for name, stored_name in columns.items()}
         row_numbers = first_row + np.arange(len(batch))
         first_row += len(batch)
-        rows = {
+        rows: Rows = {
             "row_number": row_numbers,
             "stroke_id": row_numbers,
             "sketch_id": np.zeros(len(batch), np.int8),

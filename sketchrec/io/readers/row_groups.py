@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from sketchrec.io.limits import MAX_SKETCH_POINTS
-from sketchrec.io.readers.record import check_point_count
+from sketchrec.io.readers.record import RecordError, check_point_count
 
 # Consecutive rows, by column name.
 type Rows = dict[str, np.ndarray]
@@ -46,6 +46,8 @@ class SketchRows:
                 self.missing_counts[key] -= stop - start
                 if self.row_counts[key] <= MAX_SKETCH_POINTS:
                     self.pieces[key].append({name: column[start:stop] for name, column in batch.items()})
+        if self.missing_counts[sketch_id]:
+            raise RecordError("the columns of the table have unequal lengths")
         pieces = self.pieces.pop(sketch_id, [{}])
         if len(pieces) == 1:
             return pieces[0]

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from sketchrec.io.readers.record import InkFile, Reader, Record, RecordError, capture_error
-from sketchrec.io.readers.trace_grammar import TraceSyntaxError, tokenize_traces
+from sketchrec.io.readers.trace_grammar import TraceSyntaxError, remove_empty_traces, tokenize_traces
 from sketchrec.io.readers.xml_document import Element, get_position, stream_elements
 
 ROOT_NAMES = ("MSTrainingModel", "SSTrainingModel", "TrainingModel")
@@ -36,7 +34,9 @@ def convert_example(example: Element) -> Record:
     rows = tokens.values[: value_offsets[-1]].reshape(-1, 3)
     # The label "-" marks a negative example, whose class is unknown.
     label = "" if example.get("label") == "-" else example.getparent().get("name", "").strip()
-    return Record(rows[:, :2].copy(), np.unique(value_offsets // 3), rows[:, 2].copy(), [(label, None)])
+    return Record(
+        rows[:, :2].copy(), remove_empty_traces(value_offsets // 3), rows[:, 2].copy(), [(label, None)]
+    )
 
 
 READER = Reader("sml", lambda head: head.root_name in ROOT_NAMES, read_records, (".sml",))

@@ -43,7 +43,7 @@ def scan_tokens(
     point_offsets: np.ndarray,
     trace_offsets: np.ndarray,
     deferred: np.ndarray,
-) -> tuple[int, int, int, int]:
+) -> tuple[np.int64, int, int, int]:
     """Fill the arrays of `Tokens` from a text that ends with NUL.
 
     A decimal that one multiplication or division cannot convert exactly is left to the caller, as the triple
@@ -147,7 +147,7 @@ def scan_tokens(
         markers[np.uint64(value_count)] = prefix
         value_count += 1
         prefix = 0
-    return -1, point_count, trace_count, deferred_count
+    return np.int64(-1), point_count, trace_count, deferred_count
 
 
 def tokenize_traces(text: bytes, trace_count: int, is_decimal_only: bool = False) -> Tokens:
@@ -173,6 +173,11 @@ def tokenize_traces(text: bytes, trace_count: int, is_decimal_only: bool = False
     return Tokens(values, markers, point_offsets[: point_count + 1], trace_offsets)
 
 
+def remove_empty_traces(offsets: np.ndarray) -> np.ndarray:
+    """Drop repeated offsets. For the few strokes of one symbol, this is faster than `np.unique`."""
+    return np.array(list(dict.fromkeys(offsets.tolist())))
+
+
 def parse_point_rows(traces: list[bytes], width: int) -> tuple[np.ndarray, np.ndarray]:
     """Parse traces of plain decimals with `width` values per point.
 
@@ -189,9 +194,7 @@ def parse_point_rows(traces: list[bytes], width: int) -> tuple[np.ndarray, np.nd
         point_index = is_invalid.argmax()
         trace_index = int(np.searchsorted(trace_offsets, point_index, side="right")) - 1
         raise TraceSyntaxError(f"a point has {widths[point_index]} values; expected {width}", trace_index)
-    return values[: point_offsets[-1]].reshape(-1, width), np.array(
-        list(dict.fromkeys(trace_offsets.tolist()))
-    )
+    return values[: point_offsets[-1]].reshape(-1, width), remove_empty_traces(trace_offsets)
 
 
 @compile_kernel()

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -77,13 +77,13 @@ def matches_head(head: FileHead) -> bool:
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
     with file.open_text_stream() as stream:
         segments, component_sets = index_file(stream)
-        for segment, following in pairwise([*segments, None]):
+        for segment, following in zip_longest(segments, segments[1:]):
             is_same_set = following is not None and following.components is segment.components
             stop = following.next_index if following and is_same_set else len(segment.components)
             position = f"line {segment.statement.line_number}"
             yield capture_error(position, read_segment, stream, segment, stop)
         for components in [] if segments else filter(None, component_sets):
-            ranges = [(component, 0, None) for component in components]
+            ranges: list[ComponentRange] = [(component, 0, None) for component in components]
             yield capture_error(f"line {components[0].statement.line_number}", read_ink, stream, ranges, "")
         if not segments and not any(component_sets):
             raise NotInkError
