@@ -14,6 +14,10 @@ from sketchrec.io.delimited_text import clean_cell, find_header
 
 BOX_NAMES = ("x_min", "y_min", "x_max", "y_max")
 SPAN_PATTERN = re.compile(r"([0-9]+)(?:\[([0-9]+):([0-9]+)\])?")
+# Ignoring such a column would apply its row to the whole sketch.
+MISNAMED_SELECTOR_PATTERN = re.compile(
+    r"span|(?:sub)?strokes?(?:_ids?|_index|_indices)?|b?box|[xy]m(?:in|ax)|[xy][01]?|left"
+)
 # A spreadsheet evaluates a cell that starts with one of these, unless an apostrophe precedes it.
 FORMULA_PREFIXES = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -85,6 +89,9 @@ def parse_row(cells: dict[str, str], is_correction: bool, origin: str) -> LabelR
     substroke_ids = tuple(cells.get("substroke_ids", "").split())
     box_cells = [cells.get(name, "") for name in BOX_NAMES]
     box = parse_box(box_cells) if any(box_cells) and not spans and not substroke_ids else None
+    if not (spans or substroke_ids or box):
+        for name in filter(MISNAMED_SELECTOR_PATTERN.fullmatch, filter(cells.get, cells)):
+            raise ValueError(f"the column {name} selects no ink; use spans, or {', '.join(BOX_NAMES)}")
     return LabelRow(sketch_id, label, is_correction, spans, substroke_ids, box, origin)
 
 

@@ -89,6 +89,11 @@ def test_invalid_row_is_an_error_that_names_it(tmp_path, row, cause):
         apply_rows(tmp_path, "annotations", HEADER + row, {"a": LINE_INKML, "README": "Text."})
 
 
+def test_misnamed_column_does_not_relabel_the_whole_sketch(tmp_path):
+    with pytest.raises(InputError, match="line 2: the column strokes selects no ink"):
+        apply_rows(tmp_path, "corrections", "sketch_id,label,strokes\na,new,1")
+
+
 def test_rows_of_excluded_and_rejected_files_are_not_errors(tmp_path):
     contents = {"a": LINE_INKML, "b": "<ink>", "c": LINE_INKML}
     corpus = apply_rows(tmp_path, "annotations", f"{HEADER}b,new\nc,new", contents, 'include = ["a", "b"]')
