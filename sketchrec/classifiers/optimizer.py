@@ -84,3 +84,8 @@ def compute_softmax(logits: np.ndarray) -> np.ndarray:
 def compute_cross_entropy_gradient(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Return the gradient of the mean loss for `logits`. The sum of a row of `targets` is its weight."""
     return (compute_softmax(logits) * targets.sum(axis=1, keepdims=True) - targets) / len(logits)
+
+
+def compute_sigmoid(logits: np.ndarray) -> np.ndarray:
+    """Return the strictly positive probability of each binary logit."""
+    return 1 / (1 + np.exp(-logits.clip(MINIMUM_LOGIT, -MINIMUM_LOGIT)))

@@ -1,0 +1,1 @@
+"""The steps of the method `grouping`, and their features."""
