@@ -26,6 +26,8 @@ BOUNDARY_TOLERANCE = 1e-3
 SYMBOL_BULLSEYE_LIMIT = 1024
 # Symbols per call of `extract_bullseyes` for which the intermediate arrays fit in the processor's cache.
 CHUNK_SYMBOL_COUNT = 256
+# The float32 values in an AVX2 register. Loops over points are padded to a multiple of it.
+LANE_COUNT = 8
 HALF_SECTOR_COSINE = math.cos(math.pi / SECTOR_COUNT)
 HALF_SECTOR_SINE = math.sin(math.pi / SECTOR_COUNT)
 
@@ -82,7 +84,7 @@ def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseye
     ink = resample_strokes(ink, parameters.point_spacing, parameters.point_limit)
     point_indices, symbol_offsets = select_interest_points(ink, parameters.interest_interval)
     point_offsets = ink.stroke_offsets[ink.symbol_offsets]
-    planes = np.empty((4, len(ink.points)), np.float32)
+    planes = np.zeros((4, len(ink.points) + LANE_COUNT), np.float32)
     _fit_orientations(ink.points, ink.stroke_offsets, parameters.tangent_point_count // 2, planes)
 
     capacity = len(point_indices) * BIN_COUNT
@@ -96,7 +98,7 @@ def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseye
         point_indices,
         symbol_offsets,
         np.square(radii).astype(np.float32),
-        np.empty(np.diff(point_offsets).max(initial=0), np.uint32),
+        np.empty(np.diff(point_offsets).max(initial=0) + LANE_COUNT, np.uint32),
         np.zeros(BIN_COUNT + SECTOR_COUNT * ORIENTATION_COUNT, np.uint32),
         tangents,
         bins,
@@ -174,7 +176,9 @@ def _count_points(
     coincident, inner, middle, outer = squared_radii[0], squared_radii[1], squared_radii[2], squared_radii[3]
     entry = np.uint64(0)
     for symbol in range(len(point_offsets) - 1):
-        start, stop = point_offsets[symbol], point_offsets[symbol + 1]
+        start, point_count = point_offsets[symbol], point_offsets[symbol + 1] - point_offsets[symbol]
+        stride = (point_count + LANE_COUNT - 1) // LANE_COUNT
+        stop = start + stride * LANE_COUNT
         xs, ys = planes[0, start:stop], planes[1, start:stop]
         cosines, sines = planes[2, start:stop], planes[3, start:stop]
         for bullseye in range(symbol_offsets[symbol], symbol_offsets[symbol + 1]):
@@ -203,8 +207,12 @@ def _count_points(
                 point_bins[index] = ring | sector | (2 if is_obtuse else 0) | (1 if is_odd else 0)
             # The interest point has no sector: it counts in the two sectors along the tangent.
             histogram[0] = histogram[REVERSAL_MASK] = 1
-            for index in range(len(xs)):
-                histogram[point_bins[index]] += 1
+            for index in range(LANE_COUNT):
+                point_bins[np.uint64(point_count + index)] = BIN_COUNT
+            # Neighboring points share a bin. In strided order, an increment does not wait for the last one.
+            for index in range(stride):
+                for lane in range(LANE_COUNT):
+                    histogram[point_bins[np.uint64(index + lane * stride)]] += 1
             for index in range(BIN_COUNT):
                 count = histogram[index]
                 histogram[index] = 0

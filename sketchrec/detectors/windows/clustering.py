@@ -55,7 +55,7 @@ class WindowClustering(Step):
                 {
                     **restore_boxes(mixture.means, frame),
                     "label": encode_labels(classes, labels),
-                    "weight": mixture.weights,
+                    "weight": pa.array(mixture.weights, pa.float64()),
                     "score": mixture.weights / (mixture.weights + HALF_SCORE_WEIGHT),
                 }
             )

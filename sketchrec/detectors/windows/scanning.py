@@ -18,6 +18,7 @@ from sketchrec.detectors.windows.frames import (
 )
 from sketchrec.detectors.windows.point_index import find_best_overlaps, suppress_overlaps
 from sketchrec.detectors.windows.shapes import select_shapes
+from sketchrec.errors import InputError
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import NormalizedPoints, normalize_points
 from sketchrec.sketch import Sketch
@@ -58,9 +59,11 @@ class WindowScan(FittedStep):
     background_overlap: float = Field(
         0.25, ge=0, lt=1, description="Largest IoU of a background example with any ideal window."
     )
-    symbol_window_count: int = Field(4000, ge=1, description="Approximate limit of symbol training windows.")
+    symbol_window_count: int = Field(
+        4000, ge=100, description="Approximate limit of symbol training windows."
+    )
     background_window_count: int = Field(
-        3000, ge=1, description="Approximate limit of background training windows."
+        3000, ge=100, description="Approximate limit of background training windows."
     )
 
     def fit(self, batch: Batch) -> State:
@@ -70,7 +73,9 @@ class WindowScan(FittedStep):
                 for sketch in batch.sketches
             ]
         )
-        sizes = boxes[:, 2:] - boxes[:, :2] if len(boxes) else np.ones((1, 2))
+        if not len(boxes):
+            raise InputError("method 'window' found labelled symbols only in the calibration sketches")
+        sizes = boxes[:, 2:] - boxes[:, :2]
         symbol_size = max(float(np.median(np.hypot(*sizes.T))), MINIMUM_SYMBOL_SIZE)
         sizes = batch.create_generator(self.name).permutation(sizes)
         if batch.symmetry == "dihedral":
@@ -85,7 +90,7 @@ class WindowScan(FittedStep):
             "padding": np.array(self.padding * symbol_size),
             "shapes": select_shapes(sizes + 2 * self.padding * symbol_size, self.shape_count),
             "windows_per_symbol": np.minimum(quotas / counts, WINDOWS_PER_SYMBOL),
-            "background_windows_per_sketch": np.array(max(background_count, 1) / len(batch.sketches)),
+            "background_windows_per_sketch": np.array(background_count / len(batch.sketches)),
         }
 
     def transform(self, batch: Batch) -> pa.Table:

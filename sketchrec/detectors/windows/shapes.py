@@ -3,8 +3,10 @@
 import numpy as np
 
 SIZE_RATIO = 2 ** (1 / 4)
-# A larger IoU earns no credit, so that further shapes go to rare sizes.
-SUFFICIENT_OVERLAP = 0.7
+# The credit for an IoU is interpolated between these points. It flattens, so that rare sizes get shapes too.
+OVERLAP_LEVELS = (0.0, 0.7, 1.0)
+CREDIT_LEVELS = (0.0, 0.7, 0.75)
+MINIMUM_GAIN = 0.01
 # Sizes beyond this quantile come from outlier coordinates and do not extend the search.
 SIZE_QUANTILE = 0.99
 CANDIDATE_LIMIT = 28
@@ -14,8 +16,8 @@ SAMPLE_LIMIT = 2000
 def select_shapes(sizes: np.ndarray, shape_count: int) -> np.ndarray:
     """Return up to `shape_count` rows (width, height), by ascending area, for the positive `sizes`.
 
-    The shapes are chosen greedily from a logarithmic grid and then exchanged one by one, to maximize the mean
-    IoU of each size with its best concentric shape.
+    The shapes are chosen greedily from a logarithmic grid and then exchanged one by one, to maximize the
+    credit for the IoU of each size with its best concentric shape.
     """
     sizes = sizes[:: len(sizes) // SAMPLE_LIMIT + 1]
     step_count = np.log(np.quantile(sizes, SIZE_QUANTILE, method="lower") / sizes.min()) / np.log(SIZE_RATIO)
@@ -24,13 +26,13 @@ def select_shapes(sizes: np.ndarray, shape_count: int) -> np.ndarray:
     intersections = np.minimum.outer(candidates[:, 0], sizes[:, 0])
     intersections *= np.minimum.outer(candidates[:, 1], sizes[:, 1])
     unions = candidates.prod(axis=1)[:, None] + sizes.prod(axis=1) - intersections
-    credits = np.minimum(intersections / unions, SUFFICIENT_OVERLAP).astype(np.float32)
+    credits = np.interp(intersections / unions, OVERLAP_LEVELS, CREDIT_LEVELS).astype(np.float32)
     selected: list[int] = []
     for _ in range(3 * shape_count):
         selected = selected[len(selected) == shape_count :]
         covered = credits[selected].max(axis=0, initial=0)
         gains = np.maximum(credits - covered, 0).sum(axis=1)
-        if not gains.any():
+        if gains.max() < MINIMUM_GAIN:
             break
         selected.append(int(gains.argmax()))
     shapes = candidates[selected]
