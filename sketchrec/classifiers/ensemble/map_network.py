@@ -1,0 +1,28 @@
+"""The `map_network` step: a perceptron on the maps of the whole symbol."""
+
+import numpy as np
+
+from sketchrec.classifiers.ensemble.member import NetworkMember, Trainer
+from sketchrec.classifiers.network import NetworkTrainer, compute_logits
+from sketchrec.features.symbol_maps import compute_map_features
+from sketchrec.geometry.ragged import InkBatch
+from sketchrec.step import State
+
+OPTIONS = dict(hidden_sizes=(256, 128), dropout=0.1, input_dropout=0.1)
+
+
+class MapNetwork(NetworkMember):
+    """Classify each symbol by its orientation, direction, landmark and pen-up maps."""
+
+    name = "map_network"
+
+    def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+        return compute_map_features(ink, elongations)
+
+    def create_trainer(
+        self, features: np.ndarray, class_count: int, generator: np.random.Generator
+    ) -> Trainer:
+        return NetworkTrainer(features, class_count, generator, **OPTIONS)
+
+    def compute_logits(self, network: State, features: np.ndarray) -> np.ndarray:
+        return compute_logits(network, features)

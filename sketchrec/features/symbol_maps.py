@@ -1,0 +1,76 @@
+"""A fixed-length description of a whole symbol: orientation, direction, landmark and pen-up maps."""
+
+import math
+
+import numpy as np
+
+from sketchrec.compilation import compile_kernel
+from sketchrec.features.orientation_maps import DIRECTION_COUNT, ORIENTATION_COUNT, add_point, add_stroke
+from sketchrec.geometry.ragged import InkBatch
+
+# (channel_count, cells per side) of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
+MAP_SHAPES = ((ORIENTATION_COUNT, 12), (DIRECTION_COUNT, 7), (2, 8), (ORIENTATION_COUNT, 5))
+# Lengths in the units of `normalize_pose`.
+MAP_EXTENT = 4.4
+TURN_CHORD_LENGTH = 0.25
+# The stroke count is encoded by one indicator for each of these bounds that it exceeds.
+STROKE_COUNT_BOUNDS = np.arange(1, 11)
+
+
+def compute_map_features(ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+    """Return one float32 row per symbol for the result of `normalize_pose`.
+
+    A row holds the square roots of the maps of `MAP_SHAPES`, the stroke count indicators, log(1 + length),
+    log(1 + total turning) and the elongations.
+    """
+    count = ink.symbol_count
+    maps = [np.zeros((count, channel_count, size, size), np.float32) for channel_count, size in MAP_SHAPES]
+    transforms = np.array([build_grid_transform(size / MAP_EXTENT, size) for _, size in MAP_SHAPES])
+    totals = np.zeros((count, 2), np.float32)
+    _rasterize_symbols(*ink, transforms, *maps, totals)
+    columns = [np.sqrt(values, out=values).reshape(count, math.prod(values.shape[1:])) for values in maps]
+    indicators = np.diff(ink.symbol_offsets)[:, None] > STROKE_COUNT_BOUNDS
+    return np.hstack([*columns, indicators, np.log1p(totals), elongations])
+
+
+def build_grid_transform(cells_per_unit: float, size: int) -> np.ndarray:
+    """Return the transform that maps the origin to the center of a square grid of `size` cells per side."""
+    return np.array([[cells_per_unit, 0, size / 2], [0, cells_per_unit, size / 2]])
+
+
+@compile_kernel()
+def _rasterize_symbols(
+    points: np.ndarray,
+    stroke_offsets: np.ndarray,
+    symbol_offsets: np.ndarray,
+    transforms: np.ndarray,
+    orientations: np.ndarray,
+    directions: np.ndarray,
+    landmarks: np.ndarray,
+    pen_up_moves: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    # numba compiles a callee once more for each distinct integer literal among its arguments.
+    channel, turn_channel = np.int64(0), np.int64(1)
+    orientation_count, direction_count = orientations.shape[1], directions.shape[1]
+    for symbol in range(len(totals)):
+        for stroke in range(symbol_offsets[symbol], symbol_offsets[symbol + 1]):
+            start, stop = stroke_offsets[stroke], stroke_offsets[stroke + 1]
+            add_stroke(points, start, stop, transforms[0], orientations[symbol], channel, orientation_count)
+            add_stroke(points, start, stop, transforms[1], directions[symbol], channel, direction_count)
+            add_point(points, start, transforms[2], landmarks[symbol], channel, 1.0)
+            add_point(points, stop - 1, transforms[2], landmarks[symbol], channel, 1.0)
+            if stroke > symbol_offsets[symbol]:
+                moves = pen_up_moves[symbol]
+                add_stroke(points, start - 1, start + 1, transforms[3], moves, channel, orientation_count)
+            vertex, previous_x, previous_y = start, 0.0, 0.0
+            for index in range(start + 1, stop):
+                dx, dy = points[index, 0] - points[vertex, 0], points[index, 1] - points[vertex, 1]
+                if dx * dx + dy * dy > TURN_CHORD_LENGTH**2:
+                    length = math.sqrt(dx * dx + dy * dy)
+                    totals[symbol, 0] += length
+                    if vertex > start:
+                        turn = max(1 - (dx * previous_x + dy * previous_y) / length, 0.0)
+                        totals[symbol, 1] += turn / 2
+                        add_point(points, vertex, transforms[2], landmarks[symbol], turn_channel, turn)
+                    vertex, previous_x, previous_y = index, dx / length, dy / length

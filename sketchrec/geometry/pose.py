@@ -1,0 +1,79 @@
+"""Normalization of a symbol's position, size, aspect ratio and, under dihedral symmetry, orientation."""
+
+import math
+
+import numpy as np
+
+from sketchrec.compilation import compile_kernel
+from sketchrec.geometry.normalization import normalize_moments
+from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.resampling import resample_strokes
+
+# In root mean square radii.
+POINT_SPACING = 0.12
+POINT_LIMIT = 512
+# Bounds normalized coordinates: a distant dot has no length, so it does not affect the moments.
+COORDINATE_LIMIT = 5.0
+# 0 preserves the aspect ratio; 1 gives both axes the same variance.
+ASPECT_EXPONENT = 0.7
+# Added to each axis's share of the variance, to bound the magnification across a straight line.
+VARIANCE_FLOOR = 0.03
+
+
+def resample_symbols(ink: InkBatch) -> InkBatch:
+    """Center each symbol, scale it to a root mean square radius of 1, and space its points evenly."""
+    normalized, _, _ = normalize_moments(ink)
+    np.clip(normalized.points, -COORDINATE_LIMIT, COORDINATE_LIMIT, out=normalized.points)
+    return resample_strokes(normalized, POINT_SPACING, POINT_LIMIT)
+
+
+def normalize_pose(ink: InkBatch, is_dihedral: bool) -> tuple[InkBatch, np.ndarray]:
+    """Center evenly spaced points and scale each axis towards unit variance.
+
+    With `is_dihedral`, also select the quarter turn and reflection under which the x axis has the larger
+    variance and both third moments are non-negative.
+
+    Returns:
+        The normalized ink, and per symbol its second moments (xx - yy) / 2 and xy before the scaling, divided
+        by (xx + yy) / 2.
+    """
+    points = np.empty_like(ink.points)
+    elongations = np.zeros((ink.symbol_count, 2), np.float32)
+    _normalize_poses(ink.points, ink.stroke_offsets[ink.symbol_offsets], is_dihedral, points, elongations)
+    return ink._replace(points=points), elongations
+
+
+@compile_kernel()
+def _normalize_poses(
+    points: np.ndarray,
+    point_offsets: np.ndarray,
+    is_dihedral: bool,
+    normalized: np.ndarray,
+    elongations: np.ndarray,
+) -> None:
+    for symbol in range(len(elongations)):
+        source = points[point_offsets[symbol] : point_offsets[symbol + 1]]
+        target = normalized[point_offsets[symbol] : point_offsets[symbol + 1]]
+        sum_x = sum_y = xx = xy = yy = xxx = yyy = 0.0
+        for index in range(len(source)):
+            sum_x += source[index, 0]
+            sum_y += source[index, 1]
+        center_x, center_y = sum_x / len(source), sum_y / len(source)
+        for index in range(len(source)):
+            x, y = source[index, 0] - center_x, source[index, 1] - center_y
+            xx, xy, yy, xxx, yyy = xx + x * x, xy + x * y, yy + y * y, xxx + x * x * x, yyy + y * y * y
+        mean_square = (xx + yy) / 2 + 1e-12
+        scale = math.sqrt(len(source) / mean_square)
+        scale_x = scale * (xx / mean_square + VARIANCE_FLOOR) ** (-ASPECT_EXPONENT / 2)
+        scale_y = scale * (yy / mean_square + VARIANCE_FLOOR) ** (-ASPECT_EXPONENT / 2)
+        if is_dihedral and xxx < 0:
+            scale_x, xy = -scale_x, -xy
+        if is_dihedral and yyy < 0:
+            scale_y, xy = -scale_y, -xy
+        x_axis = 1 if is_dihedral and yy > xx else 0
+        elongations[symbol, 0] = (yy - xx if x_axis else xx - yy) / (2 * mean_square)
+        elongations[symbol, 1] = xy / mean_square
+        for index in range(len(source)):
+            x, y = (source[index, 0] - center_x) * scale_x, (source[index, 1] - center_y) * scale_y
+            target[index, x_axis] = min(max(x, -COORDINATE_LIMIT), COORDINATE_LIMIT)
+            target[index, 1 - x_axis] = min(max(y, -COORDINATE_LIMIT), COORDINATE_LIMIT)
