@@ -83,7 +83,7 @@ def benchmark_windows(training: Sequence[Sketch], sketches: Sequence[Sketch], re
 
     def run_reference() -> list:
         vectors = []
-        for sketch, windows in iterate_sketch_rows(batch, scan.name):
+        for sketch, (windows,) in iterate_sketch_rows(batch, step.inputs):
             frame = normalize_points(sketch)
             strokes = np.split(frame.points, sketch.stroke_offsets[1:-1])
             strokes = reference.resample_strokes(strokes, spacing, point_limit=2**22)

@@ -15,6 +15,7 @@ from sketchrec.geometry.boxes import compute_iou
 
 ROUND_COUNT = 8
 HIDDEN_SIZES = (192, 128)
+INPUT_DROPOUT = 0.1
 # The shares of a round's rows that are perturbed symbol boxes and boxes at random points of the ink. The
 # other rows are the network's predictions for the rows of the previous round.
 PERTURBED_SHARE = 0.45
@@ -47,7 +48,7 @@ class BoxTrainer(NamedTuple):
     def train_network(
         self, examples: Sequence[Example], proposals: list[np.ndarray], row_count: int
     ) -> dict[str, np.ndarray]:
-        """Train on about `row_count` rows. `proposals` stand in for the predictions before the first round."""
+        """Train on about `row_count` rows. `proposals` replace the predictions in the first round."""
         sizes = np.concatenate([example.boxes[:, 2:] - example.boxes[:, :2] for example in examples])
         labels = np.concatenate([example.labels for example in examples])
         class_weights = 1 / np.sqrt(np.maximum(np.bincount(labels, minlength=self.class_count), 1))
@@ -69,7 +70,11 @@ class BoxTrainer(NamedTuple):
                 targets.append(self.compute_targets(example, views[-1]))
             matrix = np.concatenate(features)
             trainer = trainer or NetworkTrainer(
-                matrix, targets[0].shape[1], self.generator, hidden_sizes=HIDDEN_SIZES
+                matrix,
+                targets[0].shape[1],
+                self.generator,
+                hidden_sizes=HIDDEN_SIZES,
+                input_dropout=INPUT_DROPOUT,
             )
             trainer.train_epoch(matrix, np.concatenate(targets), round_index, ROUND_COUNT)
             network = trainer.export_network()

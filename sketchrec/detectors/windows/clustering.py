@@ -4,17 +4,15 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from sketchrec.columns import decode_boxes
 from sketchrec.detectors.windows.frames import (
+    decode_ranked_boxes,
     encode_labels,
-    normalize_boxes,
     restore_boxes,
     transform_sketches,
 )
 from sketchrec.detectors.windows.mixture import Links, Mixture, fit_mixture
 from sketchrec.detectors.windows.point_index import find_overlaps, suppress_overlaps
 from sketchrec.geometry.scale import NormalizedPoints
-from sketchrec.metrics.regions import find_indices
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, Step
 
@@ -31,7 +29,7 @@ class WindowClustering(Step):
     inputs = ("window_svm",)
 
     seed_overlap: float = Field(
-        0.1,
+        0.05,
         ge=0,
         lt=1,
         description="A window starts a component unless its IoU with a better such window exceeds this.",
@@ -39,18 +37,15 @@ class WindowClustering(Step):
     split_deviation: float = Field(
         0.5,
         gt=0,
-        description="Standard deviation of a coordinate, relative to the box, above which a cluster is split.",
+        description="Standard deviation of a coordinate, relative to the box, that splits a cluster.",
     )
 
     def transform(self, batch: Batch) -> pa.Table:
         classes = batch.states["windows"]["classes"]
 
         def cluster_sketch(_: Sketch, frame: NormalizedPoints, windows: pa.Table) -> pa.Table:
-            labels, scores = find_indices(windows["label"], classes.tolist()), windows["score"].to_numpy()
-            rows = np.argsort(-scores, kind="stable")
-            rows = rows[labels[rows] >= 0]
-            boxes = normalize_boxes(decode_boxes(windows)[rows], frame)
-            mixture, labels = self.cluster_windows(boxes, labels[rows], np.square(scores[rows]))
+            ranked = decode_ranked_boxes(windows, classes, frame)
+            mixture, labels = self.cluster_windows(ranked.boxes, ranked.labels, np.square(ranked.scores))
             return pa.table(
                 {
                     **restore_boxes(mixture.means, frame),
@@ -60,7 +55,7 @@ class WindowClustering(Step):
                 }
             )
 
-        return transform_sketches(batch, "window_svm", cluster_sketch)
+        return transform_sketches(batch, self.inputs, cluster_sketch)
 
     def cluster_windows(
         self, boxes: np.ndarray, labels: np.ndarray, weights: np.ndarray
@@ -68,9 +63,7 @@ class WindowClustering(Step):
         """Return the clusters of windows that are sorted by descending weight, and their labels."""
         owners = suppress_overlaps(boxes, labels, self.seed_overlap)
         seeds = np.unique(owners)
-        components, rows, _ = find_overlaps(boxes[seeds], boxes)
-        is_linked = labels[seeds[components]] == labels[rows]
-        components, rows = components[is_linked], rows[is_linked]
+        components, rows, _ = find_overlaps(boxes[seeds], boxes, (labels[seeds], labels))
         links = Links(rows, components, (owners[rows] == seeds[components]).astype(float))
         mixture, links = fit_mixture(boxes, weights, links, len(seeds))
         mixture, parents = self.split_clusters(boxes, weights, mixture, links)

@@ -35,7 +35,7 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
         rows = sample_by_class(labels, self.sample_count, generator)
         sample = Batch(batch.sketches, {"windows": batch.tables["windows"].take(rows)})
         crops = []
-        for sketch, windows in iterate_sketch_rows(sample, "windows"):
+        for sketch, (windows,) in iterate_sketch_rows(sample, self.inputs):
             if len(windows):
                 frame = normalize_points(sketch)
                 ink = index_sketch(batch, sketch, frame)
@@ -53,7 +53,7 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
                 self.encode_windows(index_sketch(batch, sketch, frame), boxes, codewords, features)
             return pa.table({"features": encode_matrix(features)})
 
-        return transform_sketches(batch, "windows", encode_sketch)
+        return transform_sketches(batch, self.inputs, encode_sketch)
 
     def encode_windows(
         self, ink: IndexedInk, boxes: np.ndarray, codewords: np.ndarray, features: np.ndarray

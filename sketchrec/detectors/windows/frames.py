@@ -1,14 +1,26 @@
-"""Boxes in the length unit of their sketch. Steps compute in that unit, and their tables hold source units."""
+"""Conversion of boxes: steps compute in the length unit of each sketch, and tables hold source units."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.columns import encode_boxes
+from sketchrec.columns import decode_boxes, encode_boxes
 from sketchrec.geometry.scale import GRID_STEP, NormalizedPoints, normalize_points
+from sketchrec.metrics.regions import find_indices
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
+
+
+class RankedBoxes(NamedTuple):
+    """Rows of a table with their normalized boxes, class indices and scores."""
+
+    rows: np.ndarray
+    boxes: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray
 
 
 def round_to_grid(values: np.ndarray) -> np.ndarray:
@@ -41,26 +53,33 @@ def get_symbol_boxes(sketch: Sketch, frame: NormalizedPoints, box_margin: float)
     return normalize_boxes(pad_boxes(boxes, -box_margin), frame)
 
 
-def iterate_sketch_rows(batch: Batch, step_name: str) -> Iterator[tuple[Sketch, pa.Table]]:
-    """Yield each sketch with its rows of an input table."""
-    offsets = batch.get_row_offsets(step_name).tolist()
+def decode_ranked_boxes(
+    table: pa.Table, classes: np.ndarray, frame: NormalizedPoints, box_margin: float = 0.0
+) -> RankedBoxes:
+    """Read the rows of one sketch that have a label, by descending score."""
+    labels, scores = find_indices(table["label"], classes.tolist()), table["score"].to_numpy()
+    rows = np.argsort(-scores, kind="stable")
+    rows = rows[labels[rows] >= 0]
+    boxes = normalize_boxes(pad_boxes(decode_boxes(table)[rows], -box_margin), frame)
+    return RankedBoxes(rows, boxes, labels[rows], scores[rows])
+
+
+def iterate_sketch_rows(batch: Batch, step_names: Sequence[str]) -> Iterator[tuple[Sketch, list[pa.Table]]]:
+    """Yield each sketch with its rows of the tables of `step_names`."""
+    inputs = [(batch.tables[name], batch.get_row_offsets(name).tolist()) for name in step_names]
     for index, sketch in enumerate(batch.sketches):
-        yield sketch, batch.tables[step_name][offsets[index] : offsets[index + 1]]
+        yield sketch, [table[offsets[index] : offsets[index + 1]] for table, offsets in inputs]
 
 
 def transform_sketches(
-    batch: Batch, step_name: str, transform: Callable[[Sketch, NormalizedPoints, pa.Table], pa.Table]
+    batch: Batch, step_names: Sequence[str], transform: Callable[..., pa.Table]
 ) -> pa.Table:
-    """Apply `transform` to each sketch, its normalized points and its rows of an input table."""
+    """Call `transform` with each sketch, its normalized points and its rows of each input table."""
     # An empty batch takes its schema from an empty sketch.
-    items = list(iterate_sketch_rows(batch, step_name)) or [
-        (Sketch.from_strokes([]), batch.tables[step_name])
-    ]
-    return concatenate_tables([transform(sketch, normalize_points(sketch), rows) for sketch, rows in items])
-
-
-def concatenate_tables(tables: Sequence[pa.Table]) -> pa.Table:
-    """Concatenate one table per sketch, and add the column `sketch_index`."""
+    items = iterate_sketch_rows(
+        replace(batch, sketches=batch.sketches or [Sketch.from_strokes([])]), step_names
+    )
+    tables = [transform(sketch, normalize_points(sketch), *rows) for sketch, rows in items]
     sketch_index = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables])
     return pa.concat_tables(tables).combine_chunks().add_column(0, "sketch_index", pa.array(sketch_index))
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 ITERATION_COUNT = 10
-# The least standard deviation of a component, as a share of its box's mean side length.
-DEVIATION_FLOOR = 0.15
+# Added in quadrature to a component's standard deviation, as a share of its box's mean side length.
+DEVIATION_FLOOR = 0.3
 
 
 class Links(NamedTuple):

@@ -8,6 +8,9 @@ from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.boxes import compute_iou
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
 
+# One group index per box, for each of two box arrays.
+type GroupPair = tuple[np.ndarray, np.ndarray]
+
 
 class PointIndex(NamedTuple):
     """Points sorted by horizontal band, then by x. `order` holds their indices in that order.
@@ -40,25 +43,27 @@ class PointIndex(NamedTuple):
         return starts, stops, compute_offsets(counts)
 
 
-def find_neighbor_ranges(queries: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return `order` and `find_ranges` of an index of `boxes`, for all boxes that may touch each query."""
-    reach = (boxes[:, 2:] - boxes[:, :2]).max(axis=0, initial=0) / 2
-    index = PointIndex.from_points((boxes[:, :2] + boxes[:, 2:]) / 2, reach[1] or 1.0)
-    return index.order, *index.find_ranges(queries + np.concatenate([-reach, reach]))
-
-
-def find_overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the row indices and the IoU of all pairs of boxes that overlap. `first` is the shorter array."""
-    order, starts, stops, offsets = find_neighbor_ranges(first, second)
+def find_overlaps(
+    first: np.ndarray, second: np.ndarray, groups: GroupPair | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the row indices and the IoU of the pairs of boxes that overlap and, if given, share a group."""
+    reach = (second[:, 2:] - second[:, :2]).max(axis=0, initial=0) / 2
+    index = PointIndex.from_points((second[:, :2] + second[:, 2:]) / 2, reach[1] or 1.0)
+    starts, stops, offsets = index.find_ranges(first + np.concatenate([-reach, reach]))
     rows = np.repeat(np.repeat(np.arange(len(first)), np.diff(offsets)), stops - starts)
-    columns = order[expand_ranges(starts, stops - starts)]
+    columns = index.order[expand_ranges(starts, stops - starts)]
+    if groups is not None:
+        shares_group = groups[0][rows] == groups[1][columns]
+        rows, columns = rows[shares_group], columns[shares_group]
     overlaps = compute_iou(first.take(rows, axis=0), second.take(columns, axis=0))
     return rows[overlaps > 0], columns[overlaps > 0], overlaps[overlaps > 0]
 
 
-def find_best_overlaps(references: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def find_best_overlaps(
+    references: np.ndarray, boxes: np.ndarray, groups: GroupPair | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each box, the reference of greatest IoU (-1 for none) and that IoU."""
-    rows, columns, overlaps = find_overlaps(references, boxes)
+    rows, columns, overlaps = find_overlaps(references, boxes, groups)
     best_rows, best_overlaps = np.full(len(boxes), -1), np.zeros(len(boxes))
     np.maximum.at(best_overlaps, columns, overlaps)
     is_best = overlaps == best_overlaps[columns]

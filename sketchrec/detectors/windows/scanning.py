@@ -9,12 +9,12 @@ from pydantic import Field
 from sketchrec.chunks import iterate_chunks
 from sketchrec.detectors.windows.cropping import POINT_SPACING, IndexedInk, resample_sketch
 from sketchrec.detectors.windows.frames import (
-    concatenate_tables,
     encode_labels,
     get_symbol_boxes,
     pad_boxes,
     restore_boxes,
     round_to_grid,
+    transform_sketches,
 )
 from sketchrec.detectors.windows.point_index import find_best_overlaps, suppress_overlaps
 from sketchrec.detectors.windows.shapes import select_shapes
@@ -94,17 +94,18 @@ class WindowScan(FittedStep):
         }
 
     def transform(self, batch: Batch) -> pa.Table:
-        state, tables = batch.states[self.name], []
-        for sketch in batch.sketches or [Sketch.from_strokes([])]:
-            frame = normalize_points(sketch)
+        state = batch.states[self.name]
+
+        def scan_sketch(sketch: Sketch, frame: NormalizedPoints) -> pa.Table:
             if batch.is_training:
                 boxes, labels = self.sample_windows(batch, sketch, frame)
             else:
                 boxes = self.scan_windows(state, sketch, frame)
                 labels = np.full(len(boxes), -1)
             training_labels = encode_labels(state["classes"], labels)
-            tables.append(pa.table({**restore_boxes(boxes, frame), "training_label": training_labels}))
-        return concatenate_tables(tables)
+            return pa.table({**restore_boxes(boxes, frame), "training_label": training_labels})
+
+        return transform_sketches(batch, self.inputs, scan_sketch)
 
     def scan_windows(self, state: State, sketch: Sketch, frame: NormalizedPoints) -> np.ndarray:
         """Return all windows of a sketch, by shape and then in stroke order."""

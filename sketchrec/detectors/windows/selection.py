@@ -5,14 +5,13 @@ import pyarrow as pa
 from pydantic import Field
 
 from schemas.tables import BOX_COLUMNS
-from sketchrec.columns import decode_boxes, decode_ragged, encode_alternatives, encode_ragged, encode_spans
+from sketchrec.columns import decode_ragged, encode_alternatives, encode_ragged, encode_spans
 from sketchrec.detectors.threshold import select_threshold
 from sketchrec.detectors.windows.cropping import IndexedInk
-from sketchrec.detectors.windows.frames import normalize_boxes, pad_boxes, transform_sketches
+from sketchrec.detectors.windows.frames import decode_ranked_boxes, pad_boxes, transform_sketches
 from sketchrec.detectors.windows.point_index import suppress_overlaps
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import NormalizedPoints
-from sketchrec.metrics.regions import find_indices
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
 
@@ -28,7 +27,7 @@ class DetectionSelection(FittedStep):
     fit_subset = "calibration"
 
     overlap_limit: float = Field(
-        0.25, ge=0, le=1, description="IoU with a better box, both padded, above which a box is suppressed."
+        0.45, ge=0, le=1, description="IoU with a better box, both padded, above which a box is suppressed."
     )
 
     def fit(self, batch: Batch) -> State:
@@ -41,16 +40,16 @@ class DetectionSelection(FittedStep):
     def select_detections(self, batch: Batch, threshold: float) -> pa.Table:
         state = batch.states["windows"]
 
-        def select_in_sketch(sketch: Sketch, frame: NormalizedPoints, rows: pa.Table) -> pa.Table:
-            rows = rows.take(np.argsort(-rows["score"].to_numpy(), kind="stable"))
-            labels, scores = find_indices(rows["label"], state["classes"].tolist()), rows["score"].to_numpy()
-            boxes = normalize_boxes(pad_boxes(decode_boxes(rows), -batch.box_margin), frame)
+        def select_in_sketch(sketch: Sketch, frame: NormalizedPoints, refined: pa.Table) -> pa.Table:
+            order, boxes, labels, scores = decode_ranked_boxes(
+                refined, state["classes"], frame, batch.box_margin
+            )
             padded = pad_boxes(boxes, float(state["padding"]))
             owners = suppress_overlaps(padded, np.zeros_like(labels), self.overlap_limit)
             kept, owners = np.unique(owners, return_inverse=True)
             class_scores = np.zeros((len(kept), len(state["classes"])))
             np.maximum.at(class_scores, (owners, labels), scores)
-            rows = rows.take(kept)
+            rows = refined.take(order[kept])
             return pa.table(
                 {
                     "label": rows["label"],
@@ -62,7 +61,7 @@ class DetectionSelection(FittedStep):
                 }
             )
 
-        return transform_sketches(batch, "window_refinement", select_in_sketch)
+        return transform_sketches(batch, self.inputs, select_in_sketch)
 
 
 def find_spans(sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float) -> pa.Array:

@@ -11,6 +11,7 @@ MINIMUM_GAIN = 0.01
 SIZE_QUANTILE = 0.99
 CANDIDATE_LIMIT = 28
 SAMPLE_LIMIT = 2000
+PASS_COUNT = 3
 
 
 def select_shapes(sizes: np.ndarray, shape_count: int) -> np.ndarray:
@@ -27,13 +28,12 @@ def select_shapes(sizes: np.ndarray, shape_count: int) -> np.ndarray:
     intersections *= np.minimum.outer(candidates[:, 1], sizes[:, 1])
     unions = candidates.prod(axis=1)[:, None] + sizes.prod(axis=1) - intersections
     credits = np.interp(intersections / unions, OVERLAP_LEVELS, CREDIT_LEVELS).astype(np.float32)
-    selected: list[int] = []
-    for _ in range(3 * shape_count):
-        selected = selected[len(selected) == shape_count :]
-        covered = credits[selected].max(axis=0, initial=0)
+    slots = np.full(shape_count, -1)
+    for slot in np.tile(np.arange(shape_count), PASS_COUNT):
+        slots[slot] = -1
+        covered = credits[slots[slots >= 0]].max(axis=0, initial=0)
         gains = np.maximum(credits - covered, 0).sum(axis=1)
-        if gains.max() < MINIMUM_GAIN:
-            break
-        selected.append(int(gains.argmax()))
-    shapes = candidates[selected]
+        if gains.max() >= MINIMUM_GAIN:
+            slots[slot] = gains.argmax()
+    shapes = candidates[slots[slots >= 0]]
     return shapes[np.argsort(shapes.prod(axis=1), kind="stable")]
