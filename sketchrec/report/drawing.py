@@ -1,6 +1,7 @@
 """One sketch with its labels, or with the rows of a step's table, as an image file."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from schemas.tables import BOX_COLUMNS
+from sketchrec.columns import decode_boxes
+from sketchrec.geometry.boxes import compute_iou
 from sketchrec.report.figure import FONT_SIZE, Figure, Polyline, Text, write_figure
 from sketchrec.report.marks import Mark, build_mark, build_symbol_marks, select_top_rows
 from sketchrec.report.palette import PALETTE
@@ -27,8 +31,8 @@ INK_COLOR, TEXT_COLOR = "#9aa3b2", "#475569"
 def draw_sketch(sketch: Sketch, table: pa.Table | None, output_path: Path) -> None:
     """Write `sketch` as SVG or PNG, by the suffix of `output_path`.
 
-    `table` holds a step's rows for this sketch, which are drawn by their columns. If it is None, the
-    sketch's labelled symbols are drawn.
+    `table` holds a step's rows for this sketch, which are drawn by their columns; see also
+    `sketchrec.report.step_geometry`. If it is None, the sketch's labelled symbols are drawn.
     """
     drawing = Drawing(sketch)
     if table is None:
@@ -59,6 +63,9 @@ class Drawing:
         self.figure.polylines.append(Polyline(self.convert_to_pixels(points), color, width, opacity))
 
     def add_table(self, table: pa.Table) -> None:
+        if {"neighbors", *BOX_COLUMNS} <= set(table.column_names):
+            self.add_edges(table)
+            table = table.drop_columns(BOX_COLUMNS)
         rows = select_top_rows(table, ROW_LIMIT).to_pylist()
         marks = [build_mark(self.sketch, row) for row in rows]
         self.add_marks(marks)
@@ -78,19 +85,21 @@ class Drawing:
     def add_marks(self, marks: Sequence[Mark]) -> None:
         """Draw `marks`, the first on top. Labelled marks are colored by label, and others by index."""
         labels = sorted({mark.label for mark in marks if mark.label is not None})
-        label_indices = {label: index for index, label in enumerate(labels)}
+        # The sketch's own labels come first, so that they have the same colors at every stage.
+        all_labels = dict.fromkeys([*sorted(symbol.label for symbol in self.sketch.symbols), *labels])
+        label_colors = dict(zip(all_labels, cycle(PALETTE), strict=False))
         colors = [
-            PALETTE[(index if mark.label is None else label_indices[mark.label]) % len(PALETTE)]
-            for index, mark in enumerate(marks)
+            color if mark.label is None else label_colors[mark.label]
+            for mark, color in zip(marks, cycle(PALETTE), strict=False)
         ]
         opacity = float(np.clip((self.sketch.stroke_count / max(len(marks), 1)) ** 0.5, 0.15, 0.7))
         for mark, color in zip(reversed(marks), reversed(colors), strict=True):
             self.add_mark(mark, color, opacity)
         self.add_captions(marks, colors)
-        if any(mark.polyline is not None for mark in marks):
+        if not any(mark.box for mark in marks):
             x = float(MARGIN)
-            for label, index in label_indices.items():
-                self.figure.texts.append(Text(x, MARGIN / 2, label, PALETTE[index % len(PALETTE)]))
+            for label in labels:
+                self.figure.texts.append(Text(x, MARGIN / 2, label, label_colors[label]))
                 x += (len(label) + 3) * CHARACTER_WIDTH
 
     def add_mark(self, mark: Mark, color: str, box_opacity: float) -> None:
@@ -107,21 +116,36 @@ class Drawing:
             self.add_polyline(corners, color, 1, box_opacity if mark.is_accepted else 0.15)
 
     def add_captions(self, marks: Sequence[Mark], colors: Sequence[str]) -> None:
-        """Caption accepted marks above their boxes, or else below, unless earlier captions occupy both."""
-        occupied = np.empty((0, 3))
+        """Caption accepted marks above their boxes, or else below, unless earlier captions occupy both.
+
+        Where marks outnumber strokes, they are candidates, and only the first in each region has a caption.
+        """
+        occupied, captioned_boxes = np.empty((0, 3)), np.empty((0, 4))
+        max_iou = 0 if len(marks) > self.sketch.stroke_count else 1
         for mark, color in zip(marks, colors, strict=True):
             if mark.label is None or mark.box is None or not mark.is_accepted:
                 continue
+            if (compute_iou(captioned_boxes, np.array(mark.box)) > max_iou).any():
+                continue
+            captioned_boxes = np.vstack([captioned_boxes, mark.box])
             caption = mark.label[:CAPTION_LENGTH_LIMIT] + ("" if mark.score is None else f" {mark.score:.2f}")
             (left, top), (right, bottom) = self.convert_to_pixels(mark.box).tolist()
             width = len(caption) * CHARACTER_WIDTH
             x = max(min((left + right - width) / 2, self.figure.width - width), 2)
-            for y in (top - 7, bottom + FONT_SIZE + 3):
+            for y in (max(top - 7, FONT_SIZE), bottom + FONT_SIZE + 3):
                 starts, stops, baselines = occupied.T
                 if not ((starts < x + width) & (x < stops) & (np.abs(baselines - y) < FONT_SIZE)).any():
                     occupied = np.vstack([occupied, (x, x + width, y)])
                     self.figure.texts.append(Text(x, y, caption, color))
                     break
+
+    def add_edges(self, table: pa.Table) -> None:
+        """Connect the center of each row's box to its `neighbors`. `affinities` (logits) set the opacity."""
+        centers = decode_boxes(table).reshape(-1, 2, 2).mean(axis=1)
+        for index, row in enumerate(table[:ROW_LIMIT].to_pylist()):
+            logits = np.array(row.get("affinities", np.zeros(len(row["neighbors"]))))
+            for neighbor, opacity in zip(row["neighbors"], 0.5 + 0.45 * np.tanh(logits / 2), strict=True):
+                self.add_polyline(centers[[index, neighbor]], TEXT_COLOR, 0.8, opacity)
 
     def add_bullseyes(self, row: dict[str, Any]) -> None:
         """Draw each interest point with its tangent, and the outer ring of the middle one."""

@@ -20,6 +20,7 @@ from sketchrec.result_tables import iterate_method_rows
 from sketchrec.run import Run
 
 EXAMPLES_PER_CELL = 24
+EARLY_EXAMPLES_PER_CELL = 4
 EXAMPLES_PER_KIND = 240
 LEAST_CONFIDENT_COUNT = 48
 METHOD_BYTE_LIMIT = 600_000
@@ -38,7 +39,10 @@ def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
         kind_ranks = np.where(is_error, rank_by_severity(table, ["kind"])[0], np.inf)
         is_kept = (cell_ranks < EXAMPLES_PER_CELL) | (kind_ranks < EXAMPLES_PER_KIND)
         kept = [table.filter(is_kept)]
-    priorities = np.minimum(cell_ranks + 1 / cell_sizes, kind_ranks / ITEMS_PER_PRIORITY)
+    # Priorities up to 1 cover every cell, and give large error cells several examples first.
+    is_early = is_error & (cell_ranks < EARLY_EXAMPLES_PER_CELL)
+    cell_priorities = np.where(is_early, cell_ranks / cell_sizes, cell_ranks) + 1 / cell_sizes
+    priorities = np.minimum(cell_priorities, kind_ranks / ITEMS_PER_PRIORITY)
     return list_examples(kept[0], priorities[is_kept])
 
 

@@ -1,24 +1,14 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
+from tests.report.chromium import EXECUTABLE_PATH, launch_browser
 
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (executable_path := shutil.which("chromium")):
+    if not EXECUTABLE_PATH:
         pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable_path, args=CHROMIUM_FLAGS)
+    with launch_browser() as browser:
+        yield browser
 
 
 @pytest.fixture

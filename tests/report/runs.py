@@ -1,6 +1,6 @@
 """Runs for the report's tests: with given predictions, or with fitted methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,12 +19,15 @@ class ReportRun:
     description: dict
     sketches: dict
     recognizers: dict
+    step_tables: dict = field(default_factory=dict)
 
     def load_sketches(self, sketch_ids):
         return [self.sketches[sketch_id] for sketch_id in sketch_ids]
 
     def load_step_table(self, method, step_name, sketch_ids):
-        return self.recognizers[method].transform(self.load_sketches(sketch_ids))[step_name]
+        if (key := (method, *sketch_ids)) not in self.step_tables:
+            self.step_tables[key] = self.recognizers[method].transform(self.load_sketches(sketch_ids))
+        return self.step_tables[key][step_name]
 
     def load_states(self, method, sketch_id):
         return self.recognizers[method].states_ if method in self.recognizers else {}

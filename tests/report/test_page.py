@@ -63,7 +63,7 @@ def evaluation(tmp_path_factory):
 def test_overview_shows_scores_intervals_and_rejections(open_report, evaluation):
     page = open_report(evaluation)
     overview = page.locator("#overview")
-    expect(overview.get_by_role("row", name="weak")).to_contain_text("85.7%85.7% – 85.7%")  # noqa: RUF001
+    expect(overview.get_by_role("row", name="weak")).to_contain_text("85.7%85.7–85.7")  # noqa: RUF001
     expect(overview.get_by_role("row", name="detector")).to_contain_text("13.3%")
     expect(overview.get_by_role("row", name="broken.xml")).to_contain_text("unclosed element")
     expect(overview).to_contain_text("Synthetic corpus")

@@ -1,6 +1,6 @@
 // A method's confusion matrix, whose cells open their examples.
 
-import { getScores, report } from "data";
+import { getScores, report, sketchesById } from "data";
 import { createHtml, setChildren } from "dom";
 import { formatCount, formatQuantity } from "format";
 import { createGallery } from "gallery";
@@ -78,10 +78,15 @@ export function renderConfusion(method) {
       " ",
       createHtml("span", { class: "muted" }, formatQuantity(cell.count, "case")),
     );
+    const embedded = report.examples[method].filter(
+      (row) => isInCell(row) && sketchesById.has(row.sketch_id),
+    );
+    const isPartial = embedded.length > 0 && embedded.length < cell.count;
     setChildren(
       examples,
       heading,
-      createGallery(method, report.examples[method].filter(isInCell), GALLERY_PAGE_SIZE),
+      createGallery(method, embedded, GALLERY_PAGE_SIZE),
+      isPartial && createNote(`Embedded: ${formatQuantity(embedded.length, "case")}, the worst first.`),
     );
   };
   const showCell = (cell) => {

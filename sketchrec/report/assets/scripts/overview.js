@@ -45,7 +45,7 @@ function createScoreTable(kind) {
       createHtml(
         "span",
         { class: "interval" },
-        row.intervals[key]?.map(formatPercent).join(" – ") ?? "\u00a0",
+        row.intervals[key]?.map((bound) => (100 * bound).toFixed(1)).join("–") ?? "\u00a0",
       ),
     ];
     return { title, getValue: (row) => row[key], render };
@@ -111,7 +111,10 @@ export function renderOverview() {
     ),
     createNote(`${description.task} · ${description.protocol}`),
     createCounts(),
-    metrics && [["classification", "detection"].map(createScoreTable), describeEvaluation()],
+    metrics && [
+      createHtml("div", { class: "row" }, ["classification", "detection"].map(createScoreTable)),
+      describeEvaluation(),
+    ],
     createRejections(),
   ];
 }
