@@ -95,20 +95,25 @@ class EntryTask(luigi.Task):
         line and lives as long as the run, so it reads the configuration and holds the usage lock.
         """
         self.configuration = read_configuration()
+        is_complete = False
         # `run` reports these errors.
         with suppress(OSError, InputError):
             acquire_usage_lock(self.root, self.task_id)
             self.get_state_path("plan").unlink(missing_ok=True)
-            finished = parse_plan(self.get_state_path("finished").read_text())
-            identity = {"invocation": finished.invocation, "start_time": finished.start_time}
-            return self.resolve_plan().model_copy(update=identity) == finished and self.is_output_unchanged(
-                finished
-            )
-        return False
+            is_complete = self.is_finished_run_current()
+        if is_complete:
+            release_usage_lock(self.root, self.task_id)
+        return is_complete
 
-    def is_output_unchanged(self, plan: Plan) -> bool:
-        path = plan.output_path / RUN_FILE_NAME if plan.output_path.is_dir() else plan.output_path
-        return path.stat().st_mtime_ns <= self.get_state_path("finished").stat().st_mtime_ns
+    def is_finished_run_current(self) -> bool:
+        if not (marker := self.get_state_path("finished")).exists():
+            return False
+        finished, current = parse_plan(marker.read_text()), self.resolve_plan()
+        output = current.output_path / RUN_FILE_NAME if current.output_path.is_dir() else current.output_path
+        previous, latest = (
+            plan.model_dump_json(exclude={"invocation", "start_time"}) for plan in (finished, current)
+        )
+        return previous == latest and output.stat().st_mtime_ns <= marker.stat().st_mtime_ns
 
     def resolve_plan(self) -> Plan:
         """Validate the configuration and hash the corpus's files."""
@@ -121,9 +126,8 @@ class EntryTask(luigi.Task):
         ):
             if not (value := getattr(self, name)) >= minimum:
                 raise InputError(f"--{name.replace('_', '-')} is {value}, expected at least {minimum}")
-        options = {"parameters": validate_parameters(self.configuration)} | self.resolve_options(
-            root, invocation
-        )
+        options: dict[str, Any] = {"parameters": validate_parameters(self.configuration)}
+        options |= self.resolve_options(root, invocation)
         corpus, upstream = self.corpus, []
         if not corpus:
             synthetic = store_synthetic_corpus(root, invocation)

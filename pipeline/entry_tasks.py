@@ -14,6 +14,7 @@ from sketchrec.model_file import check_model_path, save_model
 from sketchrec.recognizer import Recognizer
 from tasks.checks import check_rejections, select_methods
 from tasks.plan import parse_plan
+from tasks.precompilation import precompile_methods
 from tasks.sources import store_model
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.folds import Folds, get_folds
@@ -56,6 +57,8 @@ class PredictionTask(EntryTask):
     output_directory = create_output_directory_parameter()
 
     def publish_predictions(self, plan_json: str, other_stages: list[SingleArtifactStage]) -> Stages:
+        if not all(stage.complete() for stage in list_prediction_stages(plan_json)):
+            precompile_methods(parse_plan(plan_json))
         yield [*other_stages, *list_prediction_stages(plan_json)]
         yield (tables := Tables(plan_json))
         check_rejections(parse_plan(plan_json), Ingest(plan_json).artifact, tables.artifact)

@@ -3,6 +3,8 @@
 import logging
 import multiprocessing
 import sys
+from pathlib import Path
+from types import TracebackType
 
 from luigi.configuration import get_config
 
@@ -33,6 +35,15 @@ def shorten_expected_error(record: logging.LogRecord) -> bool:
     return True
 
 
+def print_uncaught_error(
+    kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+) -> None:
+    if issubclass(kind, KeyboardInterrupt):
+        print("Interrupted. The same command resumes after the finished batches.", file=sys.stderr)
+    else:
+        sys.__excepthook__(kind, error, traceback)
+
+
 def apply_defaults() -> None:
     """Set the options that the user's configuration leaves unset."""
     config = get_config()
@@ -45,5 +56,7 @@ def apply_defaults() -> None:
             if not config.has_option(section, option):
                 config.set(section, option, value)
     logging.getLogger("luigi-interface").addFilter(shorten_expected_error)
+    if Path(sys.argv[0]).name == "luigi":
+        sys.excepthook = print_uncaught_error
     # Dask's and Luigi's worker processes fork from one server, which then imports the project for all.
     multiprocessing.set_forkserver_preload(["__main__", "pipeline.sweep"])

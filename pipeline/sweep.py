@@ -45,7 +45,8 @@ class ParameterSweep(EntryTask):
     output_directory = create_output_directory_parameter()
 
     def list_parameters(self) -> list[dict[str, dict[str, Any]]]:
-        grid, combinations = parse_grid(self.grid), []
+        grid = parse_grid(self.grid)
+        combinations: list[dict[str, dict[str, Any]]] = []
         for values in product(*grid.values()):
             if len(combinations) == MAX_COMBINATION_COUNT:
                 raise InputError(f"--grid has more than {MAX_COMBINATION_COUNT} combinations")

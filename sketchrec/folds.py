@@ -117,7 +117,6 @@ class Splitter:
             raise InputError("a training set holds no labelled symbol that differs from its test sketches")
         if is_validation is not None and 0 < is_validation[training].sum() < len(training):
             return Fold(training, is_validation[training], test)
-        writers, ink_digests = (
-            [values[row] for row in training] for values in (self.writers, self.ink_digests)
-        )
+        writers = [self.writers[row] for row in training]
+        ink_digests = [self.ink_digests[row] for row in training]
         return Fold(training, select_calibration(writers, ink_digests, self.seed), test)

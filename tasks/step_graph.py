@@ -67,7 +67,8 @@ class StepGraph:
         self.fittings: list[dict[str, Fitting]] = []
         self.predictions: list[dict[str, Application]] = []
         for fold in folds:
-            self.fittings.append(fittings := {})
+            fittings: dict[str, Fitting] = {}
+            self.fittings.append(fittings)
             for step in chain.steps.values():
                 if isinstance(step, FittedStep):
                     fittings[step.name] = self._add_fitting(step, fold, fittings)

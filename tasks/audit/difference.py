@@ -29,8 +29,8 @@ def compare_runs(before: RunRecord, after: RunRecord) -> dict[str, Any]:
         "before": before.run_id,
         "after": after.run_id,
         "parameters": compare_values(*map(collect_settings, runs)),
-        "files": compare_digests(*files, "path"),
-        "sketches": compare_digests(*sketches, "sketch_id"),
+        "files": compare_digests(files[0], files[1], "path"),
+        "sketches": compare_digests(sketches[0], sketches[1], "sketch_id"),
         "code": sorted(
             module for module in code[0].keys() & code[1].keys() if code[0][module] != code[1][module]
         ),

@@ -39,13 +39,13 @@ def find_unused_paths(root: Path, keep_count: int) -> list[Path]:
 
 
 def delete_paths(root: Path, paths: list[Path]) -> None:
-    """Delete `paths`, lock files and empty stage directories. The caller must exclude runs."""
+    """Delete `paths`, lock files, temporary files and empty directories. The caller excludes runs."""
     for path in paths:
         if path.is_dir():
             shutil.rmtree(path.rename(create_temporary_path(root)))
         else:
             path.unlink()
-    for path in (root / LOCKS).glob("*"):
+    for path in (*(root / LOCKS).glob("*"), *(root / TEMPORARY).glob("*")):
         if path.name != USAGE_LOCK_NAME:
             path.unlink()
     for path in (*(root / STAGES).glob("*/*/"), *(root / STAGES).glob("*/")):

@@ -42,7 +42,7 @@ def evaluate_few_examples(
         training = catalog.load_sketches(training_rows)
         examples = np.column_stack([sketch_indices, symbols["symbol_id"].to_numpy()])
 
-        test_rows = np.array(list({catalog.digests[row]: row for row in fold.test}.values()))
+        test_rows = np.array(list({catalog.digests[row]: row for row in fold.test}.values()), dtype=int)
         test_rows = test_rows[np.argsort([catalog.digests[row] for row in test_rows])]
         symbol_counts = catalog.table["symbol_count"].to_numpy()[test_rows]
         test_rows = test_rows[np.cumsum(symbol_counts) - symbol_counts < TEST_SYMBOL_COUNT / fold_count]

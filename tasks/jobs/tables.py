@@ -15,7 +15,7 @@ from sketchrec.step import MethodKind
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record, write_table
 from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog
-from tasks.storage.step_rows import INDEX_NAME, load_index, read_step_table
+from tasks.storage.step_rows import load_failures, load_index, read_step_table
 
 CHUNK_SKETCH_COUNT = 5000
 SCHEMAS = {"classification": CLASSIFICATIONS, "detection": DETECTIONS}
@@ -102,8 +102,7 @@ def complete_table(
 
 def collect_failures(catalog: Catalog, indexes: Sequence[Artifact]) -> pa.Table:
     """Return one rejection per sketch and reason. Its `position` is the sketch's `sketch_id`."""
-    tables = [artifact.read_table(INDEX_NAME, ["digest", "failure"]).drop_null() for artifact in indexes]
-    failures = pa.concat_tables(tables).group_by(["digest", "failure"]).aggregate([])
+    failures = load_failures(indexes)
     rows = catalog.table.select(["digest", "source_path", "sketch_id"]).join(
         failures, "digest", join_type="inner"
     )

@@ -3,7 +3,9 @@
 from functools import cached_property, partial
 
 import luigi
+import pyarrow.compute as pc
 
+from sketchrec.folds import Fold
 from sketchrec.recognizer import Recognizer
 from sketchrec.registry import METHOD_MODULES, get_method
 from tasks.execution import Job, run_jobs
@@ -12,14 +14,35 @@ from tasks.plan import parse_plan
 from tasks.stages.base import Stage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import get_catalog
+from tasks.stages.steps import Transform, list_step_stages
 from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.step_rows import load_failures
 
 
 class LearningCurve(Stage):
     method = luigi.Parameter()
 
-    def requires(self) -> Folds:
-        return Folds(self.plan_json)
+    def requires(self) -> list[Stage]:
+        return list_step_stages(self.plan_json, self.method)
+
+    def list_usable_folds(self) -> list[Fold]:
+        """Return the folds without the sketches that made a step of the method raise."""
+        indexes = [
+            index
+            for stage in self.requires()
+            if isinstance(stage, Transform)
+            for index in stage.get_artifacts()
+        ]
+        digests = get_catalog(self.plan_json).table["digest"]
+        is_usable = ~pc.is_in(digests, load_failures(indexes)["digest"]).to_numpy()
+        return [
+            Fold(
+                fold.training[is_usable[fold.training]],
+                fold.is_calibration[is_usable[fold.training]],
+                fold.test[is_usable[fold.test]],
+            )
+            for fold in get_folds(self.plan_json)
+        ]
 
     @cached_property
     def recipes(self) -> list[Recipe]:
@@ -46,7 +69,7 @@ class LearningCurve(Stage):
         return self.recipes
 
     def build_artifacts(self, missing: set[str]) -> None:
-        plan, folds, ingestion = self.plan, get_folds(self.plan_json), get_catalog(self.plan_json).artifact
+        plan, folds, ingestion = self.plan, self.list_usable_folds(), get_catalog(self.plan_json).artifact
         parameters = plan.get_parameters(self.method)
         recognizer = partial(
             Recognizer, self.method, parameters, symmetry=plan.manifest.symmetry, seed=plan.seed
@@ -54,7 +77,7 @@ class LearningCurve(Stage):
         jobs = []
         for recipe, fold in zip(self.recipes, folds, strict=True):
             if recipe.name in missing:
-                record = plan.build_record(recipe, [self.requires().artifact.name])
+                record = plan.build_record(recipe, [Folds(self.plan_json).artifact.name])
                 arguments = (record, ingestion, fold, len(folds), recognizer(), plan.example_counts)
                 jobs.append(Job(partial(evaluate_few_examples, plan.get_artifact(recipe.name), *arguments)))
         run_jobs(plan, f"{self.method}: learning_curve", "folds", self.recipes[0].modules, jobs)

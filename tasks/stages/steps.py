@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
+from typing import cast
 
 import luigi
 import numpy as np
@@ -72,7 +73,8 @@ class Fit(StepStage):
         return [fitting.recipe for fitting in self.get_fittings()]
 
     def build_artifacts(self, missing: set[str]) -> None:
-        plan, step, locator = self.plan, self.graph.chain.steps[self.step_name], InputLocator(self.graph)
+        plan, locator = self.plan, InputLocator(self.graph)
+        step = cast(FittedStep, self.graph.chain.steps[self.step_name])
         fittings = {fitting.name: fitting for fitting in self.get_fittings() if fitting.name in missing}
         thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fittings))
         jobs = []

@@ -40,12 +40,13 @@ def hold_lock(path: Path, subject: str) -> Iterator[None]:
 def acquire_usage_lock(root: Path, owner: str) -> None:
     """Mark the artifact directory as in use, which blocks pruning, until `release_usage_lock` or exit.
 
-    The only user of a directory first deletes the incomplete files of interrupted runs.
+    The only user of a directory first deletes the incomplete artifacts of interrupted runs.
     """
     if (root, owner) not in _usage_locks:
         stream = _usage_locks[root, owner] = open_lock_file(root / LOCKS / USAGE_LOCK_NAME)
         if try_exclusive_lock(stream):
-            shutil.rmtree(root / TEMPORARY, ignore_errors=True)
+            for directory in (root / TEMPORARY).glob("*/"):
+                shutil.rmtree(directory, ignore_errors=True)
         fcntl.flock(stream, fcntl.LOCK_SH)
 
 

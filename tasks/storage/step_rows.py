@@ -21,6 +21,12 @@ def load_index(artifact: Artifact) -> dict[str, Location]:
     return dict(zip(table["digest"].to_pylist(), decode_locations(table), strict=True))
 
 
+def load_failures(artifacts: Sequence[Artifact]) -> pa.Table:
+    """Return the distinct `digest` and `failure` of the sketches that failed in one or more stages."""
+    tables = [artifact.read_table(INDEX_NAME, ["digest", "failure"]).drop_null() for artifact in artifacts]
+    return pa.concat_tables(tables).group_by(["digest", "failure"]).aggregate([])
+
+
 def replace_index_with_digest(table: pa.Table, digests: Sequence[str]) -> pa.Table:
     column = pa.array(digests, pa.string()).take(table["sketch_index"])
     return table.drop_columns("sketch_index").add_column(0, "digest", column.dictionary_encode())

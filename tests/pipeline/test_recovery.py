@@ -1,0 +1,132 @@
+"""After each kind of failure, a rerun gives the results of an undisturbed run and repeats no batch."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+
+import psutil
+import pytest
+
+from tests.pipeline.workspace import finish_process, parse_stage_counts, wait_until, write_symbol
+
+RECOGNIZE = ("RecognizeCorpus", "--corpus", "night", "--model-path", "model", "--output-directory", "out")
+RECOGNIZE += ("--batch-size", "3", "--process-count", "2")
+SLOW = {"PROBE_DELAY_SECONDS": "0.15"}
+
+
+@pytest.fixture
+def expected(recognized_workspace):
+    return recognized_workspace.read_results("out")
+
+
+def assert_no_repeated_item(workspace):
+    for stage in ("ingest", "recognition"):
+        batches = workspace.list_batches(stage)
+        assert sum(len(json.loads((batch / "items.json").read_text())) for batch in batches) == 36
+
+
+def start_recognition(workspace):
+    """Return a run that has finished its first recognition batch, and not its last."""
+    process = workspace.start_task(*RECOGNIZE, environment=SLOW)
+    wait_until(lambda: workspace.list_batches("recognition"))
+    return process
+
+
+def test_sigkill_at_many_moments(night_workspace, expected):
+    stages = night_workspace.artifacts / "stages"
+    moments = [
+        lambda: (stages / "sources").exists(),
+        lambda: night_workspace.list_batches("ingest"),
+        lambda: night_workspace.list_batches("recognition"),
+        lambda: len(night_workspace.list_batches("recognition")) >= 8,
+        lambda: (stages / "tables").exists(),
+        lambda: (stages / "report").exists(),
+    ]
+    for has_arrived in moments:
+        process = night_workspace.start_task(*RECOGNIZE, environment=SLOW)
+        wait_until(has_arrived)
+        process.kill()
+        # The output pipe closes only when the orphaned workers have exited too.
+        process.communicate(timeout=30)
+        if (night_workspace.directory / "out" / "sketches.parquet").exists():
+            assert night_workspace.read_results("out") == expected
+    night_workspace.run_task(*RECOGNIZE)
+    assert night_workspace.read_results("out") == expected
+    assert_no_repeated_item(night_workspace)
+    assert "0 faults" in night_workspace.run_command("verify")
+
+
+def test_killed_worker_does_not_end_the_run(night_workspace, expected):
+    process = start_recognition(night_workspace)
+    # Workers are the children of the fork server.
+    next(worker for child in psutil.Process(process.pid).children() for worker in child.children()).kill()
+    assert "a worker process died" in finish_process(process)
+    assert night_workspace.read_results("out") == expected
+    assert_no_repeated_item(night_workspace)
+
+
+def test_ctrl_c(night_workspace, expected):
+    process = start_recognition(night_workspace)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in finish_process(process, is_successful=False)
+    assert not (night_workspace.directory / "out").exists()
+    computed_count, cached_count = parse_stage_counts(night_workspace.run_task(*RECOGNIZE))["recognition"]
+    assert computed_count > 0 and cached_count > 0
+    assert night_workspace.read_results("out") == expected
+    assert_no_repeated_item(night_workspace)
+
+
+def test_write_failure_keeps_the_previous_result(night_workspace, expected):
+    extra = night_workspace.directory / "night" / "extra.ndjson"
+    write_symbol(extra, "wide", seed=5, is_labelled=False)
+    night_workspace.run_task(*RECOGNIZE)
+    previous = night_workspace.read_results("out")
+    extra.unlink()
+
+    def limit_file_size():
+        """Writes past this size fail, as on a full disk. The report is larger, and the tables are smaller."""
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    output = night_workspace.run_task(*RECOGNIZE, is_successful=False, preexec_fn=limit_file_size)
+    assert "File too large" in output and "Traceback" not in output
+    assert night_workspace.read_results("out") == previous != expected
+    assert parse_stage_counts(night_workspace.run_task(*RECOGNIZE))["recognition"] == (0, 36)
+    assert night_workspace.read_results("out") == expected
+
+
+def test_truncated_and_deleted_artifacts_are_rebuilt(night_workspace, expected):
+    night_workspace.run_task(*RECOGNIZE)
+    truncated = night_workspace.list_batches("recognition")[0]
+    os.truncate(truncated / "rows.parquet", 100)
+    shutil.rmtree(night_workspace.list_batches("ingest")[0])
+    assert truncated.name in night_workspace.run_command("verify", is_successful=False)
+    counts = parse_stage_counts(night_workspace.run_task(*RECOGNIZE))
+    assert counts["ingest"] == counts["recognition"] == (3, 33)
+    assert night_workspace.read_results("out") == expected
+    assert "0 faults" in night_workspace.run_command("verify", "--recompute")
+
+
+def test_concurrent_runs_and_prune(night_workspace, expected):
+    first = start_recognition(night_workspace)
+    os.killpg(first.pid, signal.SIGSTOP)
+    second = night_workspace.start_task(*RECOGNIZE)
+    try:
+        assert "nothing is deleted" in night_workspace.run_command("prune", "--delete", "--keep", "0")
+        assert "waiting for another run" in second.stdout.readline()
+    finally:
+        os.killpg(first.pid, signal.SIGCONT)
+    finish_process(first)
+    finish_process(second)
+    assert night_workspace.read_results("out") == expected
+    assert_no_repeated_item(night_workspace)
+
+
+def test_sketch_that_raises_becomes_a_rejection(night_workspace, expected):
+    write_symbol(night_workspace.directory / "night" / "writer1" / "marked.ndjson", "wide", 0, False, x=666)
+    assert "rejected writer1/marked.ndjson" in night_workspace.run_task(*RECOGNIZE)
+    results = night_workspace.read_results("out")
+    [rejection] = results["rejections.parquet"]
+    assert rejection["reason"] == "stage recognition raised ZeroDivisionError: marked sketch"
+    assert results["classifications.parquet"] == expected["classifications.parquet"]
