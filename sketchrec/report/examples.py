@@ -5,7 +5,7 @@ of its gallery, the `label` and `predicted_label` of its confusion cell, and a `
 embedded by ascending priority, so that every gallery gets its worst cases before any gallery is complete.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow as pa
 lazy import pyarrow.compute as pc
 
 from sketchrec.metrics import audit_tables
+from sketchrec.report.ranking import rank_in_groups
 from sketchrec.report.scores import iterate_results
 from sketchrec.report.selection import ITEMS_PER_PRIORITY
 from sketchrec.report.serialization import take_within_size
@@ -34,9 +35,9 @@ def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
     kept: list[pa.Table] = []
     for batch in batches:
         table = pa.concat_tables([*kept, batch])
-        cell_ranks, cell_sizes = rank_by_severity(table, CELL_COLUMNS)
+        cell_ranks, cell_sizes = rank_in_groups(table, CELL_COLUMNS, "severity")
         is_error = table["kind"].is_valid().to_numpy()
-        kind_ranks = np.where(is_error, rank_by_severity(table, ["kind"])[0], np.inf)
+        kind_ranks = np.where(is_error, rank_in_groups(table, ["kind"], "severity")[0], np.inf)
         is_kept = (cell_ranks < EXAMPLES_PER_CELL) | (kind_ranks < EXAMPLES_PER_KIND)
         kept = [table.filter(is_kept)]
     # Priorities up to 1 cover every cell, and give large error cells several examples first.
@@ -59,17 +60,6 @@ def list_examples(table: pa.Table, priorities: np.ndarray) -> list[dict[str, Any
     table = table.append_column("priority", pa.array(priorities.round(4))).sort_by("priority")
     rows: Iterable[dict[str, Any]] = (row for batch in table.to_batches(1024) for row in batch.to_pylist())
     return take_within_size(rows, METHOD_BYTE_LIMIT)
-
-
-def rank_by_severity(table: pa.Table, columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's rank, most severe first, among the rows with equal `columns`, and their number."""
-    groups = np.zeros(len(table), np.int64)
-    for name in columns:
-        codes = table[name].combine_chunks().dictionary_encode(null_encoding="encode")
-        groups = groups * len(codes.dictionary) + codes.indices.to_numpy()
-    order = np.lexsort((-table["severity"].to_numpy(), groups))
-    starts = groups[order].searchsorted(groups)
-    return order.argsort() - starts, groups[order].searchsorted(groups, "right") - starts
 
 
 def compute_severity(batch: pa.Table, is_confident_error: pa.ChunkedArray) -> pa.ChunkedArray:

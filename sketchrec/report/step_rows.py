@@ -12,6 +12,7 @@ from sketchrec.chunks import iterate_chunks
 from sketchrec.registry import get_method
 from sketchrec.report.ink import InkEncoder
 from sketchrec.report.marks import build_mark, get_classified_symbol, select_top_rows
+from sketchrec.report.ranking import select_regional_best
 from sketchrec.report.selection import Limits, take_within_limits
 from sketchrec.result_tables import read_columns
 from sketchrec.run import Run
@@ -21,7 +22,7 @@ from sketchrec.step import State
 STEP_LIMITS = Limits(120, 400_000)
 CHUNK_SKETCH_COUNT = 40
 LAYER_COLUMNS = [*BOX_COLUMNS, "label", "score"]
-LAYER_ROW_LIMIT = 100
+LAYER_ROW_LIMIT = 120
 MATCH_LIMIT = 240
 
 
@@ -63,7 +64,8 @@ class StepRows:
         if not set(LAYER_COLUMNS) <= set(names):
             return
         for sketch, table in self.iterate_tables(method, step_name):
-            layer = step_name, len(table), select_top_rows(table.select(LAYER_COLUMNS), LAYER_ROW_LIMIT)
+            ranked = select_top_rows(table.select(LAYER_COLUMNS), len(table))
+            layer = step_name, len(table), select_regional_best(ranked, LAYER_ROW_LIMIT)
             self.layers.setdefault(sketch.sketch_id, {}).setdefault(method, []).append(layer)
 
     def load_matches(self, method: str, step_name: str) -> None:

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from sketchrec import result_tables
+from sketchrec.columns import encode_boxes
 from sketchrec.report import content, ink
 from sketchrec.report.examples import EXAMPLES_PER_CELL, select_outcome_examples
 from sketchrec.report.marks import build_symbol_marks
+from sketchrec.report.ranking import select_regional_best
 from sketchrec.report.selection import Limits, select_sketches
 from sketchrec.report.serialization import serialize_json
 from sketchrec.sketch import Sketch
@@ -74,6 +76,14 @@ def test_steps_of_a_sketch_that_a_stage_rejected_are_not_loaded(tmp_path, monkey
         rejections=[{"source_path": "file", "position": "failed", "reason": "an exception"}],
     )
     assert loaded_ids == {"complete"}
+
+
+def test_regional_selection_keeps_the_best_box_of_a_weak_region():
+    x = np.array([0, 1, 2, 3, 100, 101.0])
+    scores = [0.9, 0.8, 0.7, 0.6, 0.2, 0.1]
+    boxes = encode_boxes(np.column_stack([x, 0 * x, x + 10, 0 * x + 10]))
+    table = pa.table({**boxes, "label": ["a"] * 6, "score": scores})
+    assert select_regional_best(table, 3)["score"].to_pylist() == [0.9, 0.8, 0.2]
 
 
 def test_selection_skips_sketches_beyond_the_point_limit():

@@ -48,7 +48,7 @@ function createChart(xAxis, yAxis, renderContent) {
 
 /**
  * Return a chart with its legend. A series has a `name`, a `color`, the `points` [x, y] of its line, and
- * `markers`, each with `x`, `y`, a `title` and optionally an `interval` of y.
+ * `markers`, each with `x`, `y`, a `title` and optionally a `radius` and an `interval` of y.
  */
 export function createLineChart(xAxis, yAxis, series, { hasDiagonal = false } = {}) {
   const chart = createChart(xAxis, yAxis, (toX, toY) => {
@@ -57,13 +57,13 @@ export function createLineChart(xAxis, yAxis, series, { hasDiagonal = false } = 
         points: points.map(([x, y]) => `${toX(x)},${toY(y)}`).join(" "),
         ...attributes,
       });
-    const createMarker = ({ x, y, title, interval }, color) => [
+    const createMarker = ({ x, y, title, interval, radius = 4 }, color) => [
       interval &&
         createLine(
           interval.map((bound) => [x, bound]),
           { class: "whisker", stroke: color },
         ),
-      createSvg("circle", { cx: toX(x), cy: toY(y), r: 4, fill: color }, createSvg("title", {}, title)),
+      createSvg("circle", { cx: toX(x), cy: toY(y), r: radius, fill: color }, createSvg("title", {}, title)),
     ];
     return [
       hasDiagonal &&

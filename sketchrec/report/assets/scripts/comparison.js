@@ -122,7 +122,7 @@ export class Comparison {
         const box = createBox(mark.box, { stroke: getLabelColor(mark.label), opacity });
         return setChildren(box, createSvg("title", {}, formatMark(mark)));
       });
-      const extent = marks.length < rowCount ? `best ${formatCount(marks.length)} of ` : "";
+      const extent = marks.length < rowCount ? `${formatCount(marks.length)} of ` : "";
       const detail = createHtml("span", { class: "muted" }, extent, formatQuantity(rowCount, "row"));
       return this.panes.createPane(step, detail, boxes);
     });

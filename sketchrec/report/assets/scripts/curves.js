@@ -46,6 +46,7 @@ function createCalibration() {
         .map((bin) => ({
           x: bin.mean_score,
           y: bin.accuracy,
+          radius: 2.5 + Math.log10(bin.count),
           title: `${method}: ${formatCount(bin.count)} results`,
         }));
       return createSeries(method, markers, undefined, `${method} (${formatScore(error)})`);
@@ -54,7 +55,7 @@ function createCalibration() {
     hasDiagonal: true,
   });
   const note = createNote(
-    "Calibrated scores lie on the diagonal. In parentheses: the expected calibration error.",
+    "Calibrated scores lie on the diagonal, and larger dots hold more results. In parentheses: the expected calibration error.",
   );
   return series.length > 0 && createCard("Calibration", chart, note);
 }

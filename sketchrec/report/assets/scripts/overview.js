@@ -29,7 +29,7 @@ function createCounts() {
       "div",
       { id: `count-${key}` },
       value,
-      createHtml("span", { class: "muted" }, formatName(key)),
+      createHtml("span", { class: "muted" }, key === "symbols" ? "Labelled symbols" : formatName(key)),
     );
   });
   return createCard(null, createHtml("div", { class: "counts" }, items));

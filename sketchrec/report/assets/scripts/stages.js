@@ -19,7 +19,11 @@ function createStageTimes() {
     { title: "Source", isText: true, getValue: (stage) => (stage.is_cached ? "cached" : "computed") },
     { title: "Time", getValue: (stage) => stage.seconds, render: renderTime },
   ];
-  return createCard("Time per stage", createTable(columns, stages, PAGE_SIZE));
+  return createCard(
+    "Time per stage",
+    createTable(columns, stages, PAGE_SIZE),
+    createNote("Times are summed over workers. A cached stage shows the time of its computation."),
+  );
 }
 
 function createParameters() {
