@@ -11,7 +11,7 @@ from sketchrec.chunks import iterate_chunks
 from sketchrec.classifiers.pairwise_coupling import couple_probabilities
 from sketchrec.columns import decode_matrix
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.linear_algebra import BLOCK_ROW_COUNT, multiply_rows
+from sketchrec.linear_algebra import multiply_rows
 from sketchrec.step import Batch, ClassifierStep, State
 
 # The sigmoid slope where no held-out row can estimate it, and the center of its prior.
@@ -19,6 +19,10 @@ DEFAULT_SLOPE = 4.0
 SLOPE_CANDIDATES = DEFAULT_SLOPE * 2 ** (np.arange(-6, 7) / 4)
 # Bounds the class pairs times held-out rows that each candidate slope is scored on.
 SLOPE_DECISION_LIMIT = 2_000_000
+PRELIMINARY_ROW_LIMIT = 4000
+CHUNK_ROW_COUNT = 384
+# Bounds the rows times squared class count of a chunk.
+CHUNK_VALUE_LIMIT = 10_000_000
 
 
 class SvmParameters(BaseModel):
@@ -64,7 +68,9 @@ def fit_svm(
     slope = DEFAULT_SLOPE
     is_scored = is_held_out & np.isin(labels, labels[~is_held_out])
     if is_scored.any():
-        preliminary = fit_decision_functions(features[~is_held_out], labels[~is_held_out], parameters)
+        rows = np.flatnonzero(~is_held_out)
+        rows = rows[limit_rows(labels[rows], PRELIMINARY_ROW_LIMIT, generator)]
+        preliminary = fit_decision_functions(features[rows], labels[rows], parameters)
         scored = generator.permutation(np.flatnonzero(is_scored))
         scored = scored[: SLOPE_DECISION_LIMIT // len(preliminary["classes"]) ** 2 + 1]
         slope = select_slope(preliminary, features[scored], labels[scored])
@@ -143,6 +149,6 @@ def compute_decision_values(state: State, features: np.ndarray) -> np.ndarray:
 def compute_probabilities(state: State, features: np.ndarray) -> np.ndarray:
     """Return class probabilities of shape (row_count, class_count), in the order of `state["classes"]`."""
     class_count, slope = len(state["classes"]), float(state["slope"])
-    chunks = iterate_chunks(len(features), BLOCK_ROW_COUNT * (4 if class_count <= 64 else 1))
+    chunks = iterate_chunks(len(features), min(CHUNK_ROW_COUNT, CHUNK_VALUE_LIMIT // class_count**2 + 1))
     decisions = (compute_decision_values(state, features[chunk]) for chunk in chunks)
     return np.concatenate([couple_probabilities(values, slope, class_count) for values in decisions])

@@ -67,7 +67,7 @@ def test_constant_features_give_equal_probabilities():
 
 
 def test_probabilities_do_not_depend_on_the_batch():
-    features, labels = draw_rows(5, 500)
+    features, labels = draw_rows(5, 500, deviation=2)
     state = fit_state(features, labels)
     expected = compute_probabilities(state, features)
     np.testing.assert_array_equal(compute_probabilities(state, features[411:414]), expected[411:414])

@@ -92,10 +92,13 @@ def _find_runs(
         x_min, y_min, x_max, y_max = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
         remaining = point_limit
         for band in range(range_offsets[box], range_offsets[box + 1]):
-            for start in order[starts[band] : stops[band]]:
+            for position in range(starts[band], stops[band]):
+                if remaining == 0:
+                    break
+                start = order[position]
                 x, y, own_y = points[start - 1, 0], points[start - 1, 1], points[start, 1]
                 is_continued = continues[start] & (x_min <= x) & (x <= x_max) & (y_min <= y) & (y <= y_max)
-                if is_continued | (own_y < y_min) | (own_y > y_max) | (remaining == 0):
+                if is_continued | (own_y < y_min) | (own_y > y_max):
                     continue
                 stop = start + 1
                 while continues[stop] and stop - start < remaining:
