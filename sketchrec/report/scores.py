@@ -26,7 +26,7 @@ def read_metrics(run: Run) -> dict[str, Any] | None:
     for scores in (*metrics["classification"].values(), *metrics["detection"].values()):
         for key in "per_class", "per_writer":
             rows = [{"name": name} | row for name, row in scores[key].items()]
-            scores[key] = limit_rows(sorted(rows, key=lambda row: row.get("f1", row.get("accuracy"))))
+            scores[key] = limit_rows(sorted(rows, key=lambda row: row["f1" if "f1" in row else "accuracy"]))
         scores["confusion"] = limit_rows(sorted(scores["confusion"], key=itemgetter("count"), reverse=True))
         if candidates := scores.get("candidates"):
             del candidates["confusion"], candidates["score_overlap"]["per_class"]

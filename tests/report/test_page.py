@@ -116,6 +116,22 @@ def test_threshold_slider_changes_the_accepted_detections(open_report, evaluatio
     expect(summary).to_have_text("1 correct, 7 wrong, 6 missed")
 
 
+def test_viewer_filters_sketches_and_zooms_its_panes_together(open_report, evaluation):
+    page = open_report(evaluation)
+    page.get_by_role("searchbox").fill("absent")
+    expect(page.locator("#viewer")).to_contain_text("No embedded sketch matches")
+    page.get_by_role("searchbox").fill("SECOND")
+    expect(page.locator("#sketch-select option")).to_have_text(["second.inkml"])
+
+    panes, script = (
+        page.locator("#viewer .pane svg"),
+        "(panes) => panes.map((pane) => pane.viewBox.baseVal.width)",
+    )
+    width, _ = panes.evaluate_all(script)
+    page.get_by_role("button", name="Zoom in").click()
+    assert panes.evaluate_all(script) == pytest.approx([width / 1.6] * 2)
+
+
 def test_labels_stay_text_and_downloaded_corrections_relabel_the_corpus(open_report, tmp_path):
     formula = '=SUM(1,"2")'
     sketches = [

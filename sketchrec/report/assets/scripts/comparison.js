@@ -2,25 +2,18 @@
 
 import { getColor, getLabelColor, getPredictions, isDetector } from "data";
 import { createHtml, createSvg, setChildren } from "dom";
-import { formatCount, formatQuantity, formatScore } from "format";
+import { formatCount, formatQuantity } from "format";
 import { createBox, createMarkInk } from "ink";
 import { PaneGroup } from "panes";
-import { createButton, createDrawHint, createNote, createSwatch, createTable } from "widgets";
+import { createPredictionTable, formatAlternatives, isCorrect } from "predictions";
+import { createButton, createDrawHint, createNote } from "widgets";
 
 // With more marks than this, captions would cover the ink; each mark still has a tooltip.
 const CAPTION_LIMIT = 60;
-
-const OUTCOME_CLASSES = new Map([
-  ["correct", "good"],
-  ["accepted", "muted"],
-  ["below threshold", "muted"],
-]);
+const ZOOM_MARK_COUNT = 240;
+const DEFAULT_THRESHOLD_TEXT = "as trained";
 
 const formatMark = ({ label, score }) => (score == null ? label : `${label} ${score.toFixed(2)}`);
-
-function isCorrect(sketch, prediction) {
-  return prediction.symbol_id != null && sketch.symbols[prediction.symbol_id]?.label === prediction.label;
-}
 
 export class Comparison {
   #threshold = null;
@@ -60,7 +53,7 @@ export class Comparison {
     this.#update();
   }
 
-  /** Highlight `marks`, and zoom to the first if it is small against the sketch. */
+  /** Highlight `marks`, and in a sketch of more than `ZOOM_MARK_COUNT` marks zoom to the first. */
   focusMarks(marks) {
     for (const overlay of this.#focusOverlays) {
       setChildren(
@@ -73,23 +66,19 @@ export class Comparison {
       this.#selection,
       ranked && ["Alternatives of the highlighted symbol: ", formatAlternatives(ranked)],
     );
-    if (marks.length > 0 && this.sketch.symbols.length + this.predictions.length > 4 * CAPTION_LIMIT) {
+    if (marks.length > 0 && this.sketch.symbols.length + this.predictions.length > ZOOM_MARK_COUNT) {
       this.panes.showBox(marks[0].box, 3);
     }
-  }
-
-  #isAccepted(prediction) {
-    return this.#threshold === null ? !prediction.is_rejected : prediction.score >= this.#threshold;
   }
 
   #createControls() {
     const acceptedScores = this.predictions.filter((mark) => !mark.is_rejected).map(({ score }) => score);
     const initialValue = isDetector(this.method) ? Math.floor(100 * Math.min(1, ...acceptedScores)) / 100 : 0;
-    const output = createHtml("output", {}, "model's");
+    const output = createHtml("output", {}, DEFAULT_THRESHOLD_TEXT);
     const slider = createHtml("input", { type: "range", min: 0, max: 1, step: 0.01, value: initialValue });
     const setThreshold = (threshold) => {
       this.#threshold = threshold;
-      output.textContent = threshold?.toFixed(2) ?? "model's";
+      output.textContent = threshold?.toFixed(2) ?? DEFAULT_THRESHOLD_TEXT;
       this.#update();
     };
     slider.addEventListener("input", () => setThreshold(slider.valueAsNumber));
@@ -152,57 +141,21 @@ export class Comparison {
 
   #update() {
     const { sketch } = this;
-    const accepted = this.predictions.filter((prediction) => this.#isAccepted(prediction));
+    const isAccepted = (mark) =>
+      this.#threshold === null ? !mark.is_rejected : mark.score >= this.#threshold;
+    const accepted = this.predictions.filter(isAccepted);
     const foundIds = new Set(
       accepted.filter((mark) => isCorrect(sketch, mark)).map((mark) => mark.symbol_id),
     );
+    const isMissed = (symbol) => !foundIds.has(symbol.symbol_id);
     const isWrong = (prediction) => sketch.is_labelled && !isCorrect(sketch, prediction);
-    setChildren(
-      this.#truthOverlay,
-      this.#createMarks(sketch.symbols, (mark) => !foundIds.has(mark.symbol_id)),
-    );
+    setChildren(this.#truthOverlay, this.#createMarks(sketch.symbols, isMissed));
     setChildren(this.#predictionOverlay, this.#createMarks(accepted, isWrong));
-    const [wrongCount, missedCount] = [
-      accepted.length - foundIds.size,
-      sketch.symbols.length - foundIds.size,
-    ];
+    const missedCount = sketch.symbols.filter(isMissed).length;
     this.#summary.textContent = sketch.is_labelled
-      ? `${foundIds.size} correct, ${wrongCount} wrong, ${missedCount} missed`
+      ? `${foundIds.size} correct, ${accepted.length - foundIds.size} wrong, ${missedCount} missed`
       : formatQuantity(accepted.length, "symbol");
-    setChildren(this.#table, this.predictions.length > 0 && this.#createPredictionTable());
+    const selectPrediction = (prediction) => this.focusMarks([prediction]);
+    setChildren(this.#table, createPredictionTable(sketch, this.predictions, isAccepted, selectPrediction));
   }
-
-  #createPredictionTable() {
-    const describeOutcome = (prediction) => {
-      if (!this.#isAccepted(prediction)) return "below threshold";
-      if (!this.sketch.is_labelled) return "accepted";
-      if (isCorrect(this.sketch, prediction)) return "correct";
-      const truth = this.sketch.symbols[prediction.symbol_id];
-      return truth
-        ? `labelled ${truth.label}`
-        : (prediction.error_kind ?? "false_detection").replace("_", " ");
-    };
-    const renderLabel = (label, prediction) => {
-      const onclick = () => this.focusMarks([prediction]);
-      return createHtml(
-        "button",
-        { type: "button", class: "link", onclick },
-        createSwatch(getLabelColor(label)),
-        label,
-      );
-    };
-    const renderOutcome = (outcome) =>
-      createHtml("span", { class: OUTCOME_CLASSES.get(outcome) ?? "bad" }, outcome);
-    const columns = [
-      { title: "Predicted label", isText: true, getValue: ({ label }) => label, render: renderLabel },
-      { title: "Score", getValue: ({ score }) => score, render: formatScore },
-      { title: "Outcome", isText: true, getValue: describeOutcome, render: renderOutcome },
-      { title: "Alternatives", isText: true, getValue: formatAlternatives },
-    ];
-    return createTable(columns, this.predictions, 8);
-  }
-}
-
-function formatAlternatives({ alternatives = [] }) {
-  return alternatives.map(([label, score]) => `${label} ${formatScore(score)}`).join(" · ");
 }

@@ -63,7 +63,9 @@ function createMatch({ sketch, match }, method) {
 
 function listMatches(method) {
   return report.sketches.flatMap((sketch) =>
-    (sketch.matches[method] ?? []).map((match) => ({ sketch, match })),
+    (sketch.matches[method] ?? [])
+      .filter((match) => match.symbol_id < sketch.symbols.length)
+      .map((match) => ({ sketch, match })),
   );
 }
 
