@@ -19,10 +19,10 @@ lint: .venv/development.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Regenerates the tables in docs/results.md from the manifests in CORPORA.
+# Regenerates the tables in docs/ from the manifests in CORPORA.
 CORPORA ?= ../shared/corpora
 results: .venv/development.installed
-	$(BIN)/python -m benchmarks.result_tables $(CORPORA) $(ARGUMENTS)
+	CORPORA=$(CORPORA) $(BIN)/python benchmarks/update_results.py $(ARGUMENTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

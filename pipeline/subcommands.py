@@ -21,6 +21,7 @@ from tasks.storage.locks import exclude_runs
 lazy from sketchrec.io.export import export_run
 lazy from sketchrec.registry import get_method
 lazy from sketchrec.report.drawing import draw_sketch
+lazy from sketchrec.report.step_geometry import load_drawable_table
 lazy from tasks.audit.difference import compare_runs
 lazy from tasks.audit.inspection import inspect_artifact
 lazy from tasks.audit.pruning import delete_paths, find_unused_paths
@@ -107,7 +108,7 @@ def run_draw(arguments: Namespace) -> None:
         [sketch] = run.load_sketches([arguments.sketch_id])
         stage = stages[arguments.stage]
         draw_sketch(
-            sketch, run.load_step_table(*stage, [sketch.sketch_id]) if stage else None, arguments.output
+            sketch, load_drawable_table(run, *stage, sketch.sketch_id) if stage else None, arguments.output
         )
     print(f"Wrote {arguments.output}")
 
