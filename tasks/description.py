@@ -17,10 +17,16 @@ def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str
     """Return `sketchrec.run.Run.description` without `stages`. `rejection_count` includes later stages'."""
     plan, ingestion = parse_plan(plan_json), Ingest(plan_json).artifact.read_record()
     listed_count = plan.get_artifact(plan.sources).read_record()["files"]["files.parquet"]["row_count"]
-    protocol = {
-        "protocol": "Recognition with a model file." if plan.model else "",
-        "is_writer_independent": False,
-    }
+    protocol = {"protocol": "", "is_writer_independent": False}
+    if plan.model:
+        header = plan.get_artifact(plan.model).read_record()["parameters"]
+        is_training_corpus = plan.sources == f"sources/{header['corpus_key']}"
+        note = (
+            ", which was trained on this corpus: scores include its training data"
+            if is_training_corpus
+            else ""
+        )
+        protocol["protocol"] = f"Recognition with a model file{note}."
     if plan.has_folds:
         folds = Folds(plan_json).artifact.read_record()
         protocol = {key: folds[key] for key in protocol}

@@ -24,11 +24,12 @@ def compare_runs(before: RunRecord, after: RunRecord) -> dict[str, Any]:
     code = [
         {module: digest for record in side for module, digest in record["code"].items()} for side in records
     ]
+    common_steps = before.content["parameters"].keys() & after.content["parameters"].keys()
     stages = list_diverging_stages(*records)
     return {
         "before": before.run_id,
         "after": after.run_id,
-        "parameters": compare_values(*map(collect_settings, runs)),
+        "parameters": compare_values(*(collect_settings(run, common_steps) for run in runs)),
         "files": compare_digests(files[0], files[1], "path"),
         "sketches": compare_digests(sketches[0], sketches[1], "sketch_id"),
         "code": sorted(
@@ -41,7 +42,7 @@ def compare_runs(before: RunRecord, after: RunRecord) -> dict[str, Any]:
     }
 
 
-def collect_settings(run: RunRecord) -> dict[str, Any]:
+def collect_settings(run: RunRecord, steps: set[str]) -> dict[str, Any]:
     content = run.content
     return {
         **{key: content[key] for key in ("task", "seed", "example_counts")},
@@ -51,6 +52,7 @@ def collect_settings(run: RunRecord) -> dict[str, Any]:
         **{
             f"{step}.{key}": value
             for step, values in content["parameters"].items()
+            if step in steps
             for key, value in values.items()
         },
     }

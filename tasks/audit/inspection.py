@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from sketchrec.array_table import decode_arrays
 from sketchrec.errors import InputError
+from tasks.runs import list_runs
 from tasks.storage.artifact import RECORD_NAME, Artifact, open_table
 from tasks.storage.batches import ROWS_NAME
 from tasks.storage.layout import FILES_NAME, MODEL_NAME, STATE_NAME
@@ -27,20 +28,18 @@ def inspect_artifact(artifact: Artifact, row_count: int) -> dict[str, Any]:
     if INDEX_NAME in tables:
         tables = {ROWS_NAME: [batch.path / ROWS_NAME for batch in artifact.get_batches()]} | tables
     lineage = list(trace_lineage(artifact))
-    sources = [Artifact(artifact.root, entry["name"]) for entry in lineage if entry["is_present"]]
+    sources, ingestion = (find_upstream(artifact, lineage, stage) for stage in ("sources", "ingest"))
+    sketches = ingestion.read_table("sketches.parquet", ["digest", "sketch_id"]) if ingestion else None
     return {
         **{key: record[key] for key in ("name", "stage", "parameters", "inputs", "code", "libraries")},
         **{key: record[key] for key in ("created", "seconds", "files")},
         "path": str(artifact.path),
         "batch_count": len(record.get("batches", ())),
         "lineage": lineage,
-        "source_files": [
-            row
-            for source in sources
-            if source.name.startswith("sources/")
-            for row in source.read_table(FILES_NAME, ["path", "size", "digest"]).to_pylist()
-        ],
-        "tables": {name: describe_table(paths, row_count) for name, paths in tables.items()},
+        "source_files": sources.read_table(FILES_NAME, ["path", "size", "digest"]).to_pylist()
+        if sources
+        else [],
+        "tables": {name: describe_table(paths, row_count, sketches) for name, paths in tables.items()},
     }
 
 
@@ -63,7 +62,18 @@ def trace_lineage(artifact: Artifact) -> Iterator[dict[str, Any]]:
                 pending.append(Artifact(artifact.root, name))
 
 
-def describe_table(paths: list[Path], row_count: int) -> dict[str, Any]:
+def find_upstream(artifact: Artifact, lineage: list[dict[str, Any]], stage: str) -> Artifact | None:
+    """Return the `stage` artifact of the latest run that uses `artifact`, or else the one in its lineage.
+
+    The lineage names the artifacts of the first computation, which pruning may have deleted since.
+    """
+    runs = (run.content for run in list_runs(artifact.root) if artifact.name in run.content["artifacts"])
+    names = [*(run["layout"][stage] for run in runs), *(entry["name"] for entry in lineage)]
+    candidates = (Artifact(artifact.root, name) for name in names if name.startswith(f"{stage}/"))
+    return next((candidate for candidate in candidates if not candidate.find_own_fault()), None)
+
+
+def describe_table(paths: list[Path], row_count: int, sketches: pa.Table | None) -> dict[str, Any]:
     """Describe the rows of several Parquet files. Statistics cover the first `statistics_row_count` rows."""
     if paths[0].name in (STATE_NAME, MODEL_NAME):
         arrays = decode_arrays(open_table(paths[0]).read())
@@ -89,6 +99,10 @@ def describe_table(paths: list[Path], row_count: int) -> dict[str, Any]:
             parts.append(pa.Table.from_batches([next(file.iter_batches(batch_size))]))
         total_count += file.metadata.num_rows
     table = pa.concat_tables(parts or [schema.empty_table()])
+    first_rows = table.slice(0, row_count)
+    if sketches and table.column_names[0] == "digest":
+        indices = pc.index_in(first_rows["digest"].cast(pa.string()), sketches["digest"])
+        first_rows = first_rows.set_column(0, "sketch_id", sketches["sketch_id"].take(indices))
     return {
         "row_count": total_count,
         "statistics_row_count": len(table),
@@ -96,7 +110,7 @@ def describe_table(paths: list[Path], row_count: int) -> dict[str, Any]:
             {"name": field.name, "type": str(field.type), **compute_statistics(table[field.name])}
             for field in table.schema
         ],
-        "first_rows": abbreviate(table.slice(0, row_count).to_pylist(), row_count),
+        "first_rows": abbreviate(first_rows.to_pylist(), row_count),
     }
 
 

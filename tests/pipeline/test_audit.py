@@ -67,6 +67,7 @@ def test_inspect_traces_lineage_to_the_source_files(read_output):
     score = next(
         column for column in artifact["tables"]["rows.parquet"]["columns"] if column["name"] == "score"
     )
+    assert artifact["tables"]["rows.parquet"]["first_rows"][0]["sketch_id"].startswith("writer")
     assert 1 / 3 < score["min"] <= score["mean"] <= score["max"] <= 1
 
 
