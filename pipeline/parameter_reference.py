@@ -17,8 +17,8 @@ Each step of a method is a Luigi configuration section. Set a parameter on the c
 codeword_count = 200
 ```
 
-A list is comma-separated. An invalid value or an unknown parameter ends the run. `RecognizeCorpus` uses the values
-in the model file. [Operations](operations.md) lists the options of the tasks themselves.
+A list is comma-separated. An invalid value or an unknown parameter ends the run. `RecognizeCorpus` uses the
+values in the model file. [Operations](operations.md) lists the options of the tasks themselves.
 
 `python -m pipeline.parameter_reference` generates this page from the steps' fields.
 """
