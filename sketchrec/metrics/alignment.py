@@ -24,7 +24,7 @@ class Alignment(NamedTuple):
         box_matches: Per detection, the symbol that it matches by the box criterion, or -1.
         exact_matches: The same for the exact criterion.
         box_pairs: The pairs with an IoU above `MIN_RELATED_IOU`, whatever their labels.
-        ink_pairs: The pairs of a symbol and an accepted detection, with their number of shared points.
+        ink_pairs: The pairs that share ink, with their number of shared points.
         correct_stroke_counts: Per sketch, the strokes that the accepted detections label correctly.
     """
 
@@ -52,19 +52,22 @@ class Alignment(NamedTuple):
         """Return, per symbol, whether an accepted detection matches it by the box criterion."""
         return np.bincount(self.box_matches[self.is_true_positive], minlength=self.symbols.row_count) > 0
 
+    def select_accepted(self, pairs: Pairs) -> Pairs:
+        return pairs.select_pairs(self.is_accepted[pairs.detections])
+
     def find_contained_symbols(self) -> Pairs:
         """Return the ink pairs in which the detection holds more than half of the symbol's points."""
         pairs = self.ink_pairs
         return pairs.select_pairs(2 * pairs.overlaps > self.symbols.count_points()[pairs.symbols])
 
     def find_merges(self) -> Pairs:
-        """Return the pairs in which the detection contains this symbol and at least one other."""
-        pairs = self.find_contained_symbols()
+        """Return the pairs in which an accepted detection contains this symbol and at least one other."""
+        pairs = self.select_accepted(self.find_contained_symbols())
         return pairs.select_pairs(np.bincount(pairs.detections)[pairs.detections] > 1)
 
     def find_splits(self) -> Pairs:
-        """Return the pairs in which the symbol holds most points of this detection and of another."""
-        pairs = self.ink_pairs
+        """Return the pairs in which the symbol holds most points of this accepted detection and of another."""
+        pairs = self.select_accepted(self.ink_pairs)
         pairs = pairs.select_pairs(2 * pairs.overlaps > self.detections.count_points()[pairs.detections])
         return pairs.select_pairs(np.bincount(pairs.symbols)[pairs.symbols] > 1)
 
@@ -97,7 +100,7 @@ def align_detections(reference: Reference, method: str) -> Alignment:
             target[rows] = np.where(matches >= 0, matches + first_symbol, -1)
         for parts, pairs in (
             (box_parts, boxes.select_pairs(boxes.overlaps > MIN_RELATED_IOU)),
-            (ink_parts, ink.select_pairs(is_accepted[rows][ink.detections])),
+            (ink_parts, ink),
         ):
             parts.append(Pairs(pairs.symbols + first_symbol, pairs.detections + rows.start, pairs.overlaps))
         accepted = detections.select_rows(np.flatnonzero(is_accepted[rows]))

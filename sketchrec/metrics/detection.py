@@ -168,10 +168,15 @@ def list_detection_confusion(
 
 
 def find_symbol_predictions(alignment: Alignment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each symbol's `label_scores`, `predicted_labels` and `scores`, as in `MethodResult`."""
+    """Return each symbol's `label_scores`, `predicted_labels` and `scores`, as in `MethodResult`.
+
+    A detector also misses correctly labelled symbols, so its miss rate is the lower bound of `label_scores`.
+    """
     probabilities, matches = alignment.probabilities, alignment.box_matches
     label_scores = np.zeros(alignment.symbols.row_count)
     label_scores[matches[matches >= 0]] = probabilities[matches >= 0]
+    miss_rate = np.count_nonzero(~alignment.flag_found_symbols()) / (len(label_scores) + 1)
+    label_scores = np.maximum(label_scores, miss_rate)
     pairs = alignment.box_pairs.select_pairs(alignment.box_pairs.overlaps > IOU_THRESHOLD)
     best_pairs = find_maximum_rows(pairs.symbols, probabilities[pairs.detections], len(label_scores))
     rows = take_or_fill(pairs.detections, best_pairs, -1)

@@ -34,7 +34,7 @@ def classify_errors(alignment: Alignment) -> tuple[Errors, Errors]:
     """Return the false positives and the false negatives under the box criterion."""
     is_false_positive = alignment.is_accepted & ~alignment.is_true_positive
     is_found = alignment.flag_found_symbols()
-    boxes = alignment.box_pairs.select_pairs(alignment.is_accepted[alignment.box_pairs.detections])
+    boxes = alignment.select_accepted(alignment.box_pairs)
     has_label = alignment.symbols.labels[boxes.symbols] == alignment.detections.labels[boxes.detections]
     has_box, is_unmatched = boxes.overlaps > IOU_THRESHOLD, is_false_positive[boxes.detections]
     evidence = [

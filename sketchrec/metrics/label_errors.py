@@ -1,7 +1,7 @@
 """Ranking of suspected label errors.
 
 A proposal gives some ink a label, and replaces the labelled symbols on that ink. Its suspicion is the
-probability of the proposal times the probability that at least one replaced symbol is wrong as labelled.
+probability of the proposal, given that either it or all of the replaced symbols are right.
 Probabilities of a symbol's label are averaged over methods, with weights inverse to their error rates.
 """
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS, SPAN_FIELDS
 from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.audit_tables import LABEL_ERRORS
-from sketchrec.metrics.matching import IOU_THRESHOLD
+from sketchrec.metrics.matching import IOU_THRESHOLD, compute_ratio
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import Pairs, Regions
@@ -22,21 +22,26 @@ from sketchrec.sketch import merge_spans
 
 MAX_SUSPECT_COUNT = 1000
 KINDS = ("wrong_class", "merge", "extent", "split", "missing_label")
-# No method judges unlabelled ink on its own, so the absence of a label is right or wrong with equal odds.
-UNLABELLED_SUPPORT = 0.5
 
 
 class Proposals(NamedTuple):
-    """`kinds` holds indices into `KINDS`. `replaced` pairs labelled symbols with rows of `regions`."""
+    """`kinds` holds indices into `KINDS`. `replaced` pairs labelled symbols with rows of `regions`.
+
+    `recurrences` is the share by which `compute_recurrence` reduces the suspicion.
+    """
 
     regions: Regions
     kinds: np.ndarray
     probabilities: np.ndarray
+    recurrences: np.ndarray
     replaced: Pairs
 
 
 def propose_from_detections(alignment: Alignment) -> Proposals:
-    """Return the accepted detections that group ink differently from the labels."""
+    """Return the detections that group ink differently from the labels.
+
+    One below the threshold is evidence against the labelled symbols that it contains, but not for new ones.
+    """
     count = alignment.detections.row_count
     contained, splits, ink = alignment.find_contained_symbols(), alignment.find_splits(), alignment.ink_pairs
     contained_counts = np.bincount(contained.detections, minlength=count)
@@ -56,14 +61,19 @@ def propose_from_detections(alignment: Alignment) -> Proposals:
     pairs = pairs.select_pairs(kinds[pairs.detections] >= 0)
     replaced = pairs._replace(detections=rows.searchsorted(pairs.detections))
     return Proposals(
-        alignment.detections.select_rows(rows), kinds[rows], alignment.probabilities[rows], replaced
+        alignment.detections.select_rows(rows),
+        kinds[rows],
+        alignment.probabilities[rows],
+        np.zeros(len(rows)),
+        replaced,
     )
 
 
 def propose_classes(
-    symbols: Regions, results: Sequence[MethodResult], weights: np.ndarray, support: np.ndarray
+    reference: Reference, results: Sequence[MethodResult], weights: np.ndarray, support: np.ndarray
 ) -> Proposals:
     """Return the symbols for which the methods together give another class more than `support`."""
+    symbols = reference.symbols
     labels, probabilities = symbols.labels.copy(), support.copy()
     for proposer in results:
         votes = np.zeros(symbols.row_count)
@@ -72,11 +82,32 @@ def propose_classes(
         is_better = (proposer.predicted_labels != symbols.labels) & (votes > probabilities)
         labels[is_better], probabilities[is_better] = proposer.predicted_labels[is_better], votes[is_better]
     rows = np.flatnonzero(labels != symbols.labels)
+    recurrences = compute_recurrence(reference.writer_index[symbols.sketch_index], symbols.labels, labels)
     kinds = np.full(len(rows), KINDS.index("wrong_class"))
     replaced = Pairs(rows, np.arange(len(rows)), symbols.count_points()[rows])
     return Proposals(
-        symbols.select_rows(rows)._replace(labels=labels[rows]), kinds, probabilities[rows], replaced
+        symbols.select_rows(rows)._replace(labels=labels[rows]),
+        kinds,
+        probabilities[rows],
+        recurrences[rows],
+        replaced,
     )
+
+
+def compute_recurrence(
+    writer_index: np.ndarray, labels: np.ndarray, proposed_labels: np.ndarray
+) -> np.ndarray:
+    """Return, per symbol, the share of its writer's symbols with its label that repeat its proposed label.
+
+    Labelling mistakes are mostly independent, whereas methods misclassify one writer's style every time.
+    """
+    class_count = int(max(labels.max(initial=0), proposed_labels.max(initial=0))) + 1
+    keys = writer_index.astype(np.int64) * class_count + labels
+    _, classes, class_sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    _, cells, cell_sizes = np.unique(
+        keys * class_count + proposed_labels, return_inverse=True, return_counts=True
+    )
+    return (cell_sizes[cells] - 1) / class_sizes[classes]
 
 
 def rank_label_errors(
@@ -89,7 +120,7 @@ def rank_label_errors(
     support = np.zeros(symbols.row_count)
     for weight, result in zip(weights, results, strict=True):
         support += weight * result.label_scores
-    sources = [propose_classes(symbols, results, weights, support), *([detected] if detected else [])]
+    sources = [propose_classes(reference, results, weights, support), *([detected] if detected else [])]
     suspects = [suspect for proposals in sources for suspect in list_suspects(reference, proposals, support)]
     rows: list[dict[str, Any]] = []
     replaced_symbols: set[tuple[str, int]] = set()
@@ -103,10 +134,12 @@ def rank_label_errors(
 
 def list_suspects(reference: Reference, proposals: Proposals, support: np.ndarray) -> list[dict[str, Any]]:
     """Return rows of the audit table, without `rank`, for the proposals with the highest suspicion."""
-    regions, kinds, probabilities, replaced = proposals
-    joint_support = np.where(kinds == KINDS.index("missing_label"), UNLABELLED_SUPPORT, 1.0)
+    regions, kinds, probabilities, recurrences, replaced = proposals
+    # No other method judges background ink, so it has the support of an average label.
+    mean_support = support.mean() if len(support) else 1.0
+    joint_support = np.where(kinds == KINDS.index("missing_label"), mean_support, 1.0)
     np.multiply.at(joint_support, replaced.detections, support[replaced.symbols])
-    suspicions = probabilities * (1 - joint_support)
+    suspicions = compute_ratio(probabilities, probabilities + joint_support) * (1 - recurrences)
     replaced = replaced.select_pairs(np.lexsort((replaced.symbols, replaced.detections)))
     offsets = replaced.detections.searchsorted(np.arange(regions.row_count + 1))
     best_rows = np.argsort(-suspicions, kind="stable")[:MAX_SUSPECT_COUNT]

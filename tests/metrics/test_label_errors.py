@@ -14,11 +14,15 @@ def rank_suspects(directory, sketch, classifications=(), detections=()):
     ("groups", "detections", "expected"),
     [
         ([("a", [0])], [("a", [0])], []),
-        ([("a", [0])], [("b", [0])], [("wrong_class", [0], "b", [0], 0.9)]),
-        ([("a", [0]), ("b", [1])], [("a", [0, 1])], [("merge", [0, 1], "a", [0, 1], 0.9)]),
-        ([("a", [0])], [("a", [0, 1, 2])], [("extent", [0], "a", [0, 1, 2], 0.9)]),
-        ([("a", [0, 1])], [("a", [0]), ("a", [1])], [("split", [0], "a", [0], 0.9)]),
-        ([("a", [0])], [("a", [0]), ("b", [4])], [("missing_label", [], "b", [4], 0.45)]),
+        ([("a", [0])], [("b", [0])], [("wrong_class", [0], "b", [0], 0.9 / (0.9 + 1 / 2))]),
+        (
+            [("a", [0]), ("b", [1])],
+            [("a", [0, 1])],
+            [("merge", [0, 1], "a", [0, 1], 0.9 / (0.9 + (2 / 3) ** 2))],
+        ),
+        ([("a", [0])], [("a", [0, 1, 2])], [("extent", [0], "a", [0, 1, 2], 0.9 / (0.9 + 1 / 2))]),
+        ([("a", [0, 1])], [("a", [0]), ("a", [1])], [("split", [0], "a", [0], 0.9 / (0.9 + 1 / 2))]),
+        ([("a", [0])], [("a", [0]), ("b", [4])], [("missing_label", [], "b", [4], 0.9 / (0.9 + 0.9))]),
     ],
 )
 def test_proposals_of_a_detector(tmp_path, groups, detections, expected):
@@ -32,7 +36,7 @@ def test_proposals_of_a_detector(tmp_path, groups, detections, expected):
             row["symbol_ids"],
             row["proposed_label"],
             [span["stroke_index"] for span in row["spans"]],
-            row["suspicion"],
+            pytest.approx(row["suspicion"]),
         )
         for row in suspects
     ] == expected
@@ -57,3 +61,21 @@ def test_accurate_classifier_outweighs_an_inaccurate_one(tmp_path):
     ]
     (suspect,) = rank_suspects(tmp_path, sketch, rows)
     assert (suspect["symbol_ids"], suspect["labels"], suspect["proposed_label"]) == ([7], ["a"], "b")
+
+
+def test_confusion_that_recurs_for_one_writer_ranks_below_an_isolated_one(tmp_path):
+    sketch = build_sketch("s", [(label, [index]) for index, label in enumerate("aaaacccc")], writer_id="w")
+    rows = [build_classification(sketch, index, {label: 1.0}) for index, label in enumerate("bbbacccb")]
+    suspects = rank_suspects(tmp_path, sketch, rows)
+    assert [(*row["symbol_ids"], row["suspicion"]) for row in suspects] == [
+        (7, 1),
+        (0, 0.5),
+        (1, 0.5),
+        (2, 0.5),
+    ]
+
+
+def test_detection_below_the_threshold_proposes_a_merge_but_no_new_symbol(tmp_path):
+    sketch = build_sketch("s", [("a", [0]), ("a", [1])])
+    detections = [build_detection(sketch, "a", ink, 0.3, accepted=False) for ink in ([0, 1], [5])]
+    assert [row["kind"] for row in rank_suspects(tmp_path, sketch, detections=detections)] == ["merge"]
