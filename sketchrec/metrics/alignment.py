@@ -66,7 +66,7 @@ class Alignment(NamedTuple):
         return pairs.select_pairs(np.bincount(pairs.detections)[pairs.detections] > 1)
 
     def find_splits(self) -> Pairs:
-        """Return the pairs in which the symbol holds most points of this accepted detection and of another."""
+        """Return the pairs in which the symbol holds most points of each of several accepted detections."""
         pairs = self.select_accepted(self.ink_pairs)
         pairs = pairs.select_pairs(2 * pairs.overlaps > self.detections.count_points()[pairs.detections])
         return pairs.select_pairs(np.bincount(pairs.symbols)[pairs.symbols] > 1)
