@@ -5,6 +5,7 @@ from sklearn.mixture import GaussianMixture
 from sketchrec.detectors.windows import mixture as mixture_module
 from sketchrec.detectors.windows.clustering import WindowClustering
 from sketchrec.detectors.windows.mixture import Links, Mixture, fit_mixture
+from sketchrec.detectors.windows.selection import DetectionSelection
 
 
 def build_squares(positions):
@@ -43,3 +44,10 @@ def test_wide_cluster_is_split(split_deviation, expected_positions):
     np.testing.assert_allclose(mixture.means, build_squares(expected_positions), atol=1e-6)
     assert mixture.weights.sum() == pytest.approx(4)
     assert not parents.any()
+
+
+def test_suppression_is_stricter_within_a_class():
+    # Unit squares that are 0.5 apart have an IoU of 1/3.
+    boxes = build_squares([0, 0.5, -0.5, 0.1, 9])
+    kept, owners = DetectionSelection().suppress_boxes(boxes, np.array([0, 0, 1, 2, 0]))
+    assert kept[owners].tolist() == [0, 0, 2, 0, 4]

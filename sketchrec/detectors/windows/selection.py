@@ -26,8 +26,17 @@ class DetectionSelection(FittedStep):
     inputs = ("window_refinement",)
     fit_subset = "calibration"
 
+    class_overlap_limit: float = Field(
+        0.25,
+        ge=0,
+        le=1,
+        description="IoU with a better box of its class, both padded, that suppresses a box.",
+    )
     overlap_limit: float = Field(
-        0.45, ge=0, le=1, description="IoU with a better box, both padded, above which a box is suppressed."
+        0.45,
+        ge=0,
+        le=1,
+        description="IoU with a better box of any class, both padded, that suppresses a box.",
     )
 
     def fit(self, batch: Batch) -> State:
@@ -44,9 +53,7 @@ class DetectionSelection(FittedStep):
             order, boxes, labels, scores = decode_ranked_boxes(
                 refined, state["classes"], frame, batch.box_margin
             )
-            padded = pad_boxes(boxes, float(state["padding"]))
-            owners = suppress_overlaps(padded, np.zeros_like(labels), self.overlap_limit)
-            kept, owners = np.unique(owners, return_inverse=True)
+            kept, owners = self.suppress_boxes(pad_boxes(boxes, float(state["padding"])), labels)
             class_scores = np.zeros((len(kept), len(state["classes"])))
             np.maximum.at(class_scores, (owners, labels), scores)
             rows = refined.take(order[kept])
@@ -62,6 +69,14 @@ class DetectionSelection(FittedStep):
             )
 
         return transform_sketches(batch, self.inputs, select_in_sketch)
+
+    def suppress_boxes(self, boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the kept rows of ranked boxes, and for each box the index among them of its suppressor."""
+        rows, class_owners = np.unique(
+            suppress_overlaps(boxes, labels, self.class_overlap_limit), return_inverse=True
+        )
+        owners = suppress_overlaps(boxes[rows], np.zeros_like(rows), self.overlap_limit)
+        return np.unique(rows[owners[class_owners]], return_inverse=True)
 
 
 def find_spans(sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float) -> pa.Array:
