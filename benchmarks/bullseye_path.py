@@ -1,6 +1,6 @@
 """Time the path from strokes to match vectors against the plain NumPy reference, on one core.
 
-Usage, from the repository root: python -m benchmarks.bullseye_path CORPUS
+The reference is in tests/, so the project must be installed as editable.
 """
 
 import argparse

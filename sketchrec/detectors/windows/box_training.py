@@ -78,7 +78,7 @@ class BoxTrainer(NamedTuple):
             )
             trainer.train_epoch(matrix, np.concatenate(targets), round_index, ROUND_COUNT)
             network = trainer.export_network()
-            # The last rows of a sketch are its random boxes and proposals.
+            # A sketch's random boxes and proposals are among its last rows.
             proposals = [
                 Views(*(values[-random_count - proposal_count :] for values in sketch_views)).decode_boxes(
                     compute_logits(network, sketch_features[-random_count - proposal_count :])
@@ -114,8 +114,9 @@ class BoxTrainer(NamedTuple):
         """
         targets = np.zeros((len(views.boxes), EDGE_OUTPUT_COUNT + 1 + self.class_count), np.float32)
         targets[:, EDGE_OUTPUT_COUNT] = 1
-        padded = (pad_boxes(boxes, self.padding) for boxes in (example.boxes, views.boxes))
-        symbols, overlaps = find_best_overlaps(*padded)
+        symbols, overlaps = find_best_overlaps(
+            pad_boxes(example.boxes, self.padding), pad_boxes(views.boxes, self.padding)
+        )
         rows = np.flatnonzero(overlaps > REGRESSION_OVERLAP)
         views, symbols = Views(*(values[rows] for values in views)), symbols[rows]
         targets[rows, :EDGE_OUTPUT_COUNT] = views.encode_edges(example.boxes[symbols]) / 2
