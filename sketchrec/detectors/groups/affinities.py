@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,13 @@ from sketchrec.classifiers.network import stack_networks, unstack_networks
 from sketchrec.classifiers.optimizer import Optimizer, compute_sigmoid, compute_softmax
 from sketchrec.columns import decode_matrix, decode_ragged, encode_matrix, encode_ragged
 from sketchrec.detectors.groups.augmentation import augment_graph
+from sketchrec.detectors.groups.graph_examples import GraphExample, label_graph, resize_examples
 from sketchrec.detectors.groups.graph_features import compute_graph_input
 from sketchrec.detectors.groups.graph_network import ForwardPass, Parameters, draw_parameters
 from sketchrec.detectors.groups.holdout import select_fitting_sketches
 from sketchrec.detectors.groups.neighbors import Graph, NeighborSearch, iterate_graphs
 from sketchrec.detectors.groups.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.groups.segments import Segmentation
-from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
 
 LEARNING_RATE = 3e-3
@@ -27,35 +28,12 @@ EDGE_LOSS_WEIGHT = 3.0
 LABEL_SMOOTHING = 1e-3
 
 
-class LabelledGraph(NamedTuple):
-    """A graph with, per segment, the index of its symbol (-1 for background) and of its class."""
-
-    graph: Graph
-    symbol_indices: np.ndarray
-    class_indices: np.ndarray
-
-
 class Estimates(NamedTuple):
     """Class probabilities per segment, with background last, and the same-symbol logit of each edge."""
 
     graph: Graph
     class_probabilities: np.ndarray
     affinities: np.ndarray
-
-
-def label_graph(
-    graph: Graph, sketch: Sketch, classes: list[str], background_classes: list[str]
-) -> LabelledGraph:
-    """Number the classes in the order `classes`, `background_classes`, unlabelled ink."""
-    indices = graph.segments.assign_symbols([*sketch.symbols, *sketch.background])
-    class_indices = [
-        *(classes.index(symbol.label) for symbol in sketch.symbols),
-        *(len(classes) + background_classes.index(symbol.label) for symbol in sketch.background),
-        len(classes) + len(background_classes),
-    ]
-    return LabelledGraph(
-        graph, np.where(indices < len(sketch.symbols), indices, -1), np.array(class_indices)[indices]
-    )
 
 
 def estimate_graph(networks: Sequence[Parameters], graph: Graph, class_count: int) -> Estimates:
@@ -103,13 +81,12 @@ class AffinityEstimation(FittedStep):
     def fit(self, batch: Batch) -> State:
         classes = sorted({symbol.label for sketch in batch.sketches for symbol in sketch.symbols})
         background = sorted({symbol.label for sketch in batch.sketches for symbol in sketch.background})
-        examples = [
-            label_graph(graph, sketch, classes, background)
-            for graph, sketch, is_fitted in zip(
-                iterate_graphs(batch), batch.sketches, select_fitting_sketches(batch), strict=True
-            )
-            if is_fitted
-        ]
+        items = compress(
+            zip(iterate_graphs(batch), batch.sketches, strict=True), select_fitting_sketches(batch)
+        )
+        examples = resize_examples(
+            [label_graph(graph, sketch, classes, background) for graph, sketch in items]
+        )
 
         def train_member(index: int) -> Parameters:
             generator = batch.create_generator(self.name, index)
@@ -121,12 +98,12 @@ class AffinityEstimation(FittedStep):
 
     def train_network(
         self,
-        examples: Sequence[LabelledGraph],
+        examples: Sequence[GraphExample],
         class_count: int,
         symmetry: str,
         generator: np.random.Generator,
     ) -> Parameters:
-        """Take one optimizer step per augmented sketch."""
+        """Take one optimizer step per augmented example."""
         node_count = np.mean([len(example.graph.segments) for example in examples])
         edge_count = np.mean([len(example.graph.sources) for example in examples]) + 1
         step_count = min(self.epoch_count * len(examples), int(self.edge_limit / edge_count) + 1)
@@ -137,7 +114,7 @@ class AffinityEstimation(FittedStep):
         for step, index in enumerate(np.concatenate(epochs)[:step_count]):
             example = examples[index]
             graph, order = augment_graph(example.graph, generator, symmetry, self.shuffled_share)
-            result = ForwardPass(optimizer.parameters, compute_graph_input(graph))
+            result = ForwardPass(optimizer.parameters, compute_graph_input(graph), is_training=True)
             node_gradient = compute_softmax(result.node_logits) - np.float32(LABEL_SMOOTHING / class_count)
             node_gradient[np.arange(len(order)), example.class_indices[order]] -= 1 - LABEL_SMOOTHING
             symbols = example.symbol_indices[order]

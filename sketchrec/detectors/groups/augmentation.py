@@ -1,15 +1,17 @@
 """Random changes of training ink that preserve its labels."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from sketchrec.detectors.groups.neighbors import Graph, build_graph
+from sketchrec.detectors.groups.neighbors import Graph
 from sketchrec.detectors.groups.segments import Segments
-from sketchrec.geometry.ragged import compute_offsets, expand_ranges
+from sketchrec.geometry.ragged import expand_ranges
 
 # Standard deviations: of the log scale, of the angle in radians, and of stretch and shear.
 SCALE_DEVIATION = 0.2
-ROTATION_DEVIATION = 0.1
-DISTORTION_DEVIATION = 0.1
+ROTATION_DEVIATION = 0.15
+DISTORTION_DEVIATION = 0.12
 # The amplitude of the elastic distortion, and the deviation of a stroke's position, in the sketch's unit.
 WARP_AMPLITUDE = 0.06
 STROKE_SHIFT_DEVIATION = 0.015
@@ -55,16 +57,10 @@ def augment_graph(
     is_reversed = (generator.random(stroke_count) < STROKE_REVERSAL_SHARE)[strokes]
     order = np.lexsort((np.where(is_reversed, -1, 1) * np.arange(len(segments)), times[strokes]))
 
-    counts = np.diff(segments.vertex_offsets)[order]
-    starts = segments.vertex_offsets[order]
+    offsets = segments.vertex_offsets
     # The absolute values of an ascending range of negative numbers are a descending range.
-    vertex_order = np.abs(expand_ranges(np.where(is_reversed[order], 1 - starts - counts, starts), counts))
+    vertex_order = np.abs(
+        expand_ranges(np.where(is_reversed, 1 - offsets[1:], offsets[:-1]), np.diff(offsets))
+    )
     vertices = distort_vertices(segments, generator, symmetry).take(vertex_order, axis=0)
-    spans = segments.spans[order]
-    spans[:, 0] = times.argsort().argsort()[spans[:, 0]]
-    augmented = Segments(spans, segments.source_boxes[order], vertices, compute_offsets(counts))
-    indices = order.argsort()
-    is_forward = graph.sources < graph.targets
-    return build_graph(
-        augmented, indices[graph.sources[is_forward]], indices[graph.targets[is_forward]]
-    ), order
+    return replace(graph, segments=replace(segments, vertices=vertices)).select_segments(order), order

@@ -5,6 +5,7 @@ edges between them join, and the edges that leave it do not. It is a sum of one 
 per edge between members.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,7 @@ def _grow_sequences(
     join_probabilities: np.ndarray,
     segment_costs: np.ndarray,
     edge_costs: np.ndarray,
+    cost_limit: float,
     frontier: np.ndarray,
     links: np.ndarray,
     sequences: np.ndarray,
@@ -77,7 +79,7 @@ def _grow_sequences(
     a row of `links` holds a segment's edge count, probability sum and cost sum towards the group.
     """
     for row in range(len(sequences)):
-        member, cost, frontier_size = row // 2, 0.0, 1
+        member, cost, lower_bound, frontier_size = row // 2, 0.0, 0.0, 1
         frontier[0] = member
         for step in range(sequences.shape[1]):
             cost += segment_costs[member] + 2 * links[member, 2]
@@ -100,6 +102,10 @@ def _grow_sequences(
             if successor < 0:
                 break
             member = successor
+            # By Jensen's inequality this is a lower bound of the cost of every longer prefix.
+            lower_bound -= EDGE_WEIGHT * links[member, 0] * math.log(links[member, 1] / links[member, 0])
+            if lower_bound > cost_limit:
+                break
         for index in range(frontier_size):
             links[frontier[index], 0] = links[frontier[index], 1] = links[frontier[index], 2] = 0.0
 
@@ -111,7 +117,13 @@ def grow_groups(costs: Costs, size_limit: int, cost_limit: float) -> dict[Group,
     prefix_costs = np.full(sequences.shape, np.inf)
     work_space = np.zeros(count, np.int64), np.zeros((count, 3))
     _grow_sequences(
-        costs.graph.edge_offsets, costs.graph.targets, *costs[1:], *work_space, sequences, prefix_costs
+        costs.graph.edge_offsets,
+        costs.graph.targets,
+        *costs[1:],
+        cost_limit,
+        *work_space,
+        sequences,
+        prefix_costs,
     )
     steps = prefix_costs.argsort(axis=1, kind="stable")[:, :PREFIXES_PER_SEQUENCE]
     rows, columns = np.nonzero(np.take_along_axis(prefix_costs, steps, axis=1) < cost_limit)
@@ -125,7 +137,7 @@ def grow_groups(costs: Costs, size_limit: int, cost_limit: float) -> dict[Group,
 
 
 def vary_groups(costs: Costs, groups: dict[Group, float], cost_limit: float) -> dict[Group, float]:
-    """Return the groups that differ from one of `groups` by one added or removed segment, with their costs."""
+    """Return the groups that differ from one of `groups` by one segment, with their costs."""
     membership = build_membership(list(groups), len(costs.segment_costs))
     links = (membership @ build_adjacency(costs.graph, 2 * costs.edge_costs)).tocoo()
     changes = costs.segment_costs[links.col] + links.data

@@ -31,7 +31,7 @@ def normalize_vectors(vectors: np.ndarray) -> np.ndarray:
 
 
 def stack_features(*blocks: np.ndarray) -> np.ndarray:
-    """Join blocks of shape (row_count,) or (feature_count, row_count) to a float32 matrix, one row per item."""
+    """Join blocks of shape (row_count,) or (feature_count, row_count) as the columns of a float32 matrix."""
     parts = [
         part
         for block in blocks
@@ -145,7 +145,7 @@ def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
         directed,
         directed.take(reverse, axis=1),
         compress_lengths(gaps),
-        compress_lengths(np.abs(source_ends[:, None] - target_ends).reshape(4, -1)),
+        compress_lengths(np.abs(source_ends[:, None] - target_ends).reshape(4, len(sources))),
         compress_vectors((target_ends - shapes.centers[sources]) * frames, radii),
         compress_vectors(shifts * frames, radii),
         compress_vectors((contact_points[reverse] - contact_points) * frames, 0.1),

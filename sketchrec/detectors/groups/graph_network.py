@@ -19,7 +19,7 @@ SUM_WEIGHT = 0.125
 
 
 class GraphInput(NamedTuple):
-    """Features with one row per node and per directed edge. `reverse_edges[e]` is the opposite of edge `e`."""
+    """Features per node and per directed edge. `reverse_edges[e]` is the opposite of edge `e`."""
 
     node_features: np.ndarray
     edge_features: np.ndarray
@@ -56,28 +56,30 @@ def draw_parameters(
 
 
 class ForwardPass:
-    """The outputs of a network for one graph, and the activations that backpropagation needs.
+    """The outputs of a network for one graph, and with `is_training` the activations for backpropagation.
 
     Attributes:
         node_logits: Class logits of shape (node_count, class_count).
         edge_logits: One logit per edge, equal for opposite edges.
     """
 
-    def __init__(self, parameters: Parameters, graph: GraphInput) -> None:
+    def __init__(self, parameters: Parameters, graph: GraphInput, is_training: bool = False) -> None:
         self.parameters = parameters
+        self.is_training = is_training
         self.graph = graph
         self.inputs: dict[str, np.ndarray] = {}
         self.layers: list[tuple[np.ndarray, np.ndarray]] = []
         nodes = self._apply_perceptron("node_input", "node_encoder", graph.node_features)
         edges = self.encoded_edges = np.maximum(self._apply_linear("edge_input", graph.edge_features), 0)
         width = nodes.shape[1]
-        while f"message_{(layer := len(self.layers))}_weights" in parameters:
+        for layer in range(sum(name.startswith("message_") for name in parameters)):
             messages = self._apply_linear(f"message_{layer}", edges)
             endpoints = self._apply_linear(f"endpoint_{layer}", nodes)
             pooled = np.zeros((len(nodes), 3 * width), np.float32)
             _pool_messages(graph.sources, graph.targets, endpoints, messages, pooled)
             pooled[:, 2 * width :] = nodes
-            self.layers.append((messages, pooled))
+            if is_training:
+                self.layers.append((messages, pooled))
             edges = edges + messages
             nodes = nodes + self._apply_perceptron(f"pooling_{layer}", f"update_{layer}", pooled)
         self.node_logits = self._apply_perceptron("node_hidden", "node_output", nodes)
@@ -112,7 +114,8 @@ class ForwardPass:
         self._reverse_perceptron("node_input", "node_encoder", nodes, output)
 
     def _apply_linear(self, name: str, values: np.ndarray) -> np.ndarray:
-        self.inputs[name] = values
+        if self.is_training:
+            self.inputs[name] = values
         result = values @ self.parameters[f"{name}_weights"]
         if f"{name}_biases" in self.parameters:
             result += self.parameters[f"{name}_biases"]

@@ -16,6 +16,7 @@ from sketchrec.sketch import Symbol
 type Group = tuple[int, ...]
 
 MINIMUM_OVERLAP = 0.6
+INEXACT_GRADE = 0.6
 
 
 def build_membership(groups: Sequence[Collection[int]], segment_count: int) -> csr_array:
@@ -82,5 +83,6 @@ def match_groups(
 
 
 def grade_overlaps(overlaps: np.ndarray) -> np.ndarray:
-    """Return soft targets that rise from 0 to 1 as the overlap rises from `MINIMUM_OVERLAP` to 1."""
-    return np.maximum(overlaps - MINIMUM_OVERLAP, 0) / (1 - MINIMUM_OVERLAP)
+    """Return soft targets: 0 up to `MINIMUM_OVERLAP`, rising to `INEXACT_GRADE`, and 1 for an overlap of 1."""
+    ramp = np.maximum(overlaps - MINIMUM_OVERLAP, 0) / (1 - MINIMUM_OVERLAP)
+    return np.where(overlaps == 1, 1, INEXACT_GRADE * ramp)

@@ -40,6 +40,14 @@ class Graph:
     def reverse_edges(self) -> np.ndarray:
         return np.argsort(self.targets, kind="stable")
 
+    def select_segments(self, indices: np.ndarray) -> Graph:
+        """Return the subgraph of the segments `indices`, in that order. A stroke's segments stay adjacent."""
+        positions = np.full(len(self.segments), -1)
+        positions[indices] = np.arange(len(indices))
+        sources, targets = positions[self.sources], positions[self.targets]
+        is_kept = (sources >= 0) & (sources < targets)
+        return build_graph(self.segments.select_rows(indices), sources[is_kept], targets[is_kept])
+
     def measure_distances(self) -> np.ndarray:
         """Return the distances from the source's samples to the target, of shape (edge_count, samples)."""
         segments = self.segments

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-lazy from scipy.sparse import csr_array
 
 from schemas.tables import BOX_FIELDS, SPANS
 from sketchrec.classifiers.optimizer import compute_sigmoid, compute_softmax
@@ -21,6 +20,9 @@ from sketchrec.detectors.groups.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.groups.segments import Segmentation, Segments, iterate_segments
 from sketchrec.detectors.groups.shapes import ShapeClassification
 from sketchrec.step import Batch, FittedStep, State
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Weights of: 1, the shape classifier's logit, the candidate's cost, and the best class's log-probability.
 # Where strokes are split, the limits of a symbol are ambiguous, and the cost of exact limits says little.

@@ -84,6 +84,15 @@ class Segments:
         is_cut[1:, 0] = is_cut[:-1, 1] = self.spans[1:, 0] == self.spans[:-1, 0]
         return is_cut
 
+    def select_rows(self, indices: np.ndarray) -> Segments:
+        """Return the segments `indices`, with their strokes renumbered in the new order."""
+        counts = np.diff(self.vertex_offsets)[indices]
+        vertices = self.vertices.take(expand_ranges(self.vertex_offsets[indices], counts), axis=0)
+        spans = self.spans[indices]
+        spans[1:, 0] = np.cumsum(spans[1:, 0] != spans[:-1, 0])
+        spans[0, 0] = 0
+        return Segments(spans, self.source_boxes[indices], vertices, compute_offsets(counts))
+
     def interpolate_points(self, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Return the points x + iy at `shares` of the lengths of the segments `indices`."""
         positions = self.arc_positions[self.vertex_offsets[indices]] + shares * self.lengths[indices]
@@ -146,7 +155,7 @@ class Segmentation(FittedStep):
         0.03,
         ge=0,
         le=1,
-        description="Strokes are split if more than this share of the training symbols hold part of a stroke.",
+        description="Strokes are split if more than this share of the training symbols hold partial strokes.",
     )
 
     def fit(self, batch: Batch) -> State:

@@ -16,7 +16,7 @@ from sketchrec.geometry.ragged import compute_offsets
 
 # (channel_count, height, width). The channels after the orientations hold stroke ends and cut ends.
 GROUP_MAP_SHAPE = (ORIENTATION_COUNT + 2, 8, 8)
-CONTEXT_MAP_SHAPE = (ORIENTATION_COUNT + 1, 6, 6)
+CONTEXT_MAP_SHAPE = (ORIENTATION_COUNT + 1, 4, 4)
 # The width of each grid, in standard deviations of the group's ink.
 GROUP_EXTENT = 4.4
 CONTEXT_EXTENT = 8.0

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from sketchrec.chunks import iterate_chunks
 from sketchrec.classifiers.network import (
@@ -21,40 +23,89 @@ from sketchrec.detectors.groups.affinities import AffinityEstimation
 from sketchrec.detectors.groups.augmentation import draw_linear_maps
 from sketchrec.detectors.groups.candidates import CandidateProposal
 from sketchrec.detectors.groups.holdout import select_fitting_sketches
-from sketchrec.detectors.groups.membership import (
-    MINIMUM_OVERLAP,
-    decode_membership,
-    grade_overlaps,
-    match_groups,
-)
+from sketchrec.detectors.groups.membership import decode_membership, grade_overlaps, match_groups
 from sketchrec.detectors.groups.neighbors import NeighborSearch, iterate_graphs
 from sketchrec.detectors.groups.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.groups.segments import Segmentation
 from sketchrec.detectors.groups.shape_features import GroupInk
 from sketchrec.step import Batch, FittedStep, State
 
-CHUNK_ROW_COUNT = 4096
-INEXACT_TARGET = 0.8
-# Rows per epoch, as multiples of the symbol count: exact, overlapping and other candidates.
-SAMPLE_SHARES = (1.0, 1.0, 2.0)
-BALANCE = 0.5
+CHUNK_ROW_COUNT = 2048
+FULL_SYMBOL_COUNT = 800
+BATCH_SIZE = 128
+# Rows per epoch, as multiples of the symbol count: exact, overlapping and background candidates.
+STRATUM_SHARES = np.array([1.0, 1.0, 2.0])
+# A class is sampled in proportion to this power of its symbol count.
+CLASS_FREQUENCY_EXPONENT = 0.5
+# This share of the rows is shrunk and labelled as background, so that dots are not taken for symbols.
+SHRUNK_SHARE = 0.02
+SHRINK_FACTORS = (0.05, 0.25)
+# The shares of the training after which background candidates are resampled by their error.
+MINING_PROGRESS = (0.15, 0.5)
+MINING_FLOOR = 0.02
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 0.1
 DROPOUT = 0.1
 INPUT_DROPOUT = 0.1
-RATE = 2e-3
-DECAY = 0.1
 
 
-def compute_shape_probabilities(networks: Sequence[Network], ink: GroupInk, views) -> np.ndarray:
-    """Average the logits of `networks` for every group of `ink`."""
+class Examples(NamedTuple):
+    """Training candidates, with the class of the symbol that each overlaps most and its soft target."""
+
+    ink: GroupInk
+    class_indices: np.ndarray
+    grades: np.ndarray
+    class_count: int
+
+    def compute_sampling_weights(self, background_errors: np.ndarray) -> np.ndarray:
+        """Return a distribution over the rows. `background_errors` has a positive value for each row."""
+        strata = (self.grades < 1).astype(int) + (self.grades == 0)
+        symbol_counts = np.bincount(self.class_indices[strata == 0], minlength=self.class_count)
+        class_weights = (symbol_counts + 1.0) ** (CLASS_FREQUENCY_EXPONENT - 1)
+        weights = np.where(strata == 2, background_errors, class_weights[self.class_indices])
+        weights *= STRATUM_SHARES[strata] / np.bincount(strata, weights)[strata]
+        return weights / weights.sum()
+
+    def augment_rows(
+        self, rows: np.ndarray, symmetry: str, generator: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the features and the targets of randomly transformed candidates."""
+        linear_maps = draw_linear_maps(generator, len(rows), symmetry)
+        is_shrunk = generator.random(len(rows)) < SHRUNK_SHARE
+        linear_maps[is_shrunk] *= generator.uniform(*SHRINK_FACTORS, (np.count_nonzero(is_shrunk), 1, 1))
+        grades = np.where(is_shrunk, 0, self.grades[rows])
+        targets = np.zeros((len(rows), self.class_count + 1), np.float32)
+        targets[np.arange(len(rows)), self.class_indices[rows]] = grades
+        targets[:, -1] = 1 - grades
+        return self.ink.compute_features(rows, linear_maps), targets
+
+
+def collect_examples(batch: Batch) -> Examples:
+    classes = batch.states[AffinityEstimation.name]["classes"].tolist()
+    parts, class_indices, grades = [], [], []
+    items = zip(
+        batch.sketches, iterate_graphs(batch), iterate_rows(batch, CandidateProposal.name), strict=True
+    )
+    for sketch, graph, rows in compress(items, select_fitting_sketches(batch)):
+        if len(rows):
+            membership = decode_membership(rows, len(graph.segments))
+            symbols, overlaps = match_groups(membership, graph.segments, sketch.symbols)
+            parts.append(GroupInk.from_groups(graph, membership))
+            class_indices.append(
+                np.array([*(classes.index(symbol.label) for symbol in sketch.symbols), 0])[symbols]
+            )
+            grades.append(grade_overlaps(overlaps))
+    ink = GroupInk.concatenate_parts(parts)
+    return Examples(ink, np.concatenate(class_indices), np.concatenate(grades), len(classes))
+
+
+def classify_groups(networks: Sequence[Network], ink: GroupInk, rows: np.ndarray) -> np.ndarray:
+    """Return the class probabilities of the groups `rows` (at least one), from the mean logits."""
     logits = []
-    for chunk in iterate_chunks(len(ink.centers), CHUNK_ROW_COUNT):
-        rows = np.arange(chunk.start, chunk.stop)
-        features = [ink.compute_features(rows, np.tile(view, (len(rows), 1, 1))) for view in views]
-        logits.append(np.mean([compute_logits(network, f) for network in networks for f in features], axis=0))
+    for chunk in iterate_chunks(len(rows), CHUNK_ROW_COUNT):
+        features = ink.compute_features(rows[chunk], np.tile(np.eye(2), (len(rows[chunk]), 1, 1)))
+        logits.append(np.mean([compute_logits(network, features) for network in networks], axis=0))
     return compute_softmax(np.concatenate(logits))
-
-
-VIEWS = [np.eye(2)]
 
 
 class ShapeClassification(FittedStep):
@@ -63,70 +114,62 @@ class ShapeClassification(FittedStep):
     name = "shapes"
     inputs = (Segmentation.name, NeighborSearch.name, CandidateProposal.name)
 
-    hidden_sizes: tuple[int, ...] = Field(
-        (192, 96), description="Units in each hidden layer of the perceptron."
+    hidden_sizes: tuple[PositiveInt, ...] = Field(
+        (128, 128, 128), description="Units in each hidden layer of the perceptron."
     )
     network_count: int = Field(1, ge=1, description="Perceptrons in the ensemble.")
-    epoch_count: int = Field(100, ge=1, description="Passes over the training symbols, each newly augmented.")
-    row_limit: int = Field(
-        1_000_000,
+    epoch_count: int = Field(
+        350,
         ge=1,
-        description="Candidates that a perceptron is trained on at most, summed over all epochs.",
+        description="Passes over the training symbols, each newly augmented. Below "
+        f"{FULL_SYMBOL_COUNT} symbols it falls with the square root of their count.",
+    )
+    row_limit: int = Field(
+        1_500_000, ge=1, description="Candidates that a perceptron is trained on at most, over all epochs."
     )
 
     def fit(self, batch: Batch) -> State:
-        classes = batch.states[AffinityEstimation.name]["classes"].tolist()
-        parts, labels, overlaps = [], [], []
-        for sketch, graph, rows, is_fitted in zip(
-            batch.sketches,
-            iterate_graphs(batch),
-            iterate_rows(batch, CandidateProposal.name),
-            select_fitting_sketches(batch),
-            strict=True,
-        ):
-            if is_fitted and len(rows):
-                membership = decode_membership(rows, len(graph.segments))
-                symbols, sketch_overlaps = match_groups(membership, graph.segments, sketch.symbols)
-                parts.append(GroupInk.from_groups(graph, membership))
-                labels.append(
-                    np.array([*(classes.index(symbol.label) for symbol in sketch.symbols), 0])[symbols]
-                )
-                overlaps.append(sketch_overlaps)
-        examples = GroupInk.concatenate_parts(parts), np.concatenate(labels), np.concatenate(overlaps)
+        examples = collect_examples(batch)
 
         def train_member(index: int) -> Network:
-            generator = batch.create_generator(self.name, index)
-            return self.train_network(*examples, len(classes), batch.symmetry, generator)
+            return self.train_network(examples, batch.symmetry, batch.create_generator(self.name, index))
 
         with ThreadPoolExecutor(batch.thread_count) as executor:
             return stack_networks(list(executor.map(train_member, range(self.network_count))))
 
-    def train_network(self, ink, labels, overlaps, class_count, symmetry, generator) -> Network:
-        strata = (overlaps < 1).astype(int) + (overlaps <= MINIMUM_OVERLAP)
-        weights = (np.array(SAMPLE_SHARES) / np.maximum(np.bincount(strata, minlength=3), 1))[strata]
-        class_weights = (np.bincount(labels[strata == 0], minlength=class_count) + 1.0) ** -BALANCE
-        weights[strata < 2] *= class_weights[labels[strata < 2]] / class_weights[labels[strata == 0]].mean()
-        qualities = np.where(strata == 0, 1, INEXACT_TARGET * grade_overlaps(overlaps))
-        row_count = min(int(self.epoch_count * sum(SAMPLE_SHARES) * (strata == 0).sum()), self.row_limit)
-        samples = generator.choice(len(labels), row_count, p=weights / weights.sum())
-        chunks = np.array_split(samples, -(-row_count // CHUNK_ROW_COUNT))
-        for index, rows in enumerate(chunks):
-            features = ink.compute_features(rows, draw_linear_maps(generator, len(rows), symmetry))
-            if not index:
-                trainer = NetworkTrainer(
-                    features,
-                    class_count + 1,
-                    generator,
-                    hidden_sizes=self.hidden_sizes,
-                    dropout=DROPOUT,
-                    input_dropout=INPUT_DROPOUT,
-                    learning_rate=RATE,
-                    weight_decay=DECAY,
-                )
-            targets = np.zeros((len(rows), class_count + 1), np.float32)
-            targets[np.arange(len(rows)), labels[rows]] = qualities[rows]
-            targets[:, -1] = 1 - qualities[rows]
-            trainer.train_epoch(features, targets, index, len(chunks))
+    def train_network(self, examples: Examples, symmetry: str, generator: np.random.Generator) -> Network:
+        """Train on chunks of sampled rows, and sample the background rows that it errs on more often."""
+        symbol_count = max(np.count_nonzero(examples.grades == 1), 1)
+        epoch_count = self.epoch_count * min(symbol_count / FULL_SYMBOL_COUNT, 1) ** 0.5
+        row_count = min(epoch_count * symbol_count * STRATUM_SHARES.sum(), self.row_limit)
+        chunk_count = int(np.ceil(row_count / CHUNK_ROW_COUNT))
+        errors = np.full(len(examples.grades), MINING_FLOOR)
+        cumulative_weights = examples.compute_sampling_weights(errors).cumsum()
+
+        def draw_chunk() -> tuple[np.ndarray, np.ndarray]:
+            rows = cumulative_weights[:-1].searchsorted(np.sort(generator.random(CHUNK_ROW_COUNT)))
+            return examples.augment_rows(rows, symmetry, generator)
+
+        trainer = NetworkTrainer(
+            draw_chunk()[0],
+            examples.class_count + 1,
+            generator,
+            hidden_sizes=self.hidden_sizes,
+            learning_rate=LEARNING_RATE,
+            weight_decay=WEIGHT_DECAY,
+            batch_size=BATCH_SIZE,
+            dropout=DROPOUT,
+            input_dropout=INPUT_DROPOUT,
+        )
+        background = np.flatnonzero(examples.grades == 0)
+        mining_chunks = {int(progress * chunk_count) for progress in MINING_PROGRESS if len(background)}
+        for chunk in range(chunk_count):
+            trainer.train_epoch(*draw_chunk(), chunk, chunk_count)
+            if chunk in mining_chunks:
+                rows = np.sort(generator.permutation(background)[: int(row_count) // 10 + 1])
+                probabilities = classify_groups([trainer.export_network()], examples.ink, rows)
+                errors[rows] = errors[rows] / 2 + MINING_FLOOR / 2 + probabilities[:, :-1].sum(axis=1)
+                cumulative_weights = examples.compute_sampling_weights(errors).cumsum()
         return trainer.export_network()
 
     def transform(self, batch: Batch) -> pa.Table:
@@ -139,7 +182,7 @@ class ShapeClassification(FittedStep):
             probabilities = np.zeros((0, column_count), np.float32)
             if len(rows):
                 ink = GroupInk.from_groups(graph, decode_membership(rows, len(graph.segments)))
-                probabilities = compute_shape_probabilities(networks, ink, VIEWS)
+                probabilities = classify_groups(networks, ink, np.arange(len(rows)))
             tables.append({"class_probabilities": encode_matrix(probabilities)})
         return concatenate_rows(
             tables, pa.schema([("class_probabilities", pa.list_(pa.float32(), column_count))])
