@@ -29,7 +29,7 @@ function describeOutcome(sketch, prediction) {
   return `labelled ${sketch.symbols[prediction.symbol_id].label}`;
 }
 
-/** Return a table of `predictions`. A click on a label calls `selectPrediction(prediction)`. */
+/** Return a table of `predictions`, the wrong ones first. A click on a label calls `selectPrediction(prediction)`. */
 export function createPredictionTable(sketch, predictions, isAccepted, selectPrediction) {
   const getOutcome = (prediction) =>
     isAccepted(prediction) ? describeOutcome(sketch, prediction) : "below threshold";
@@ -45,5 +45,7 @@ export function createPredictionTable(sketch, predictions, isAccepted, selectPre
     { title: "Outcome", isText: true, getValue: getOutcome, render: renderOutcome },
     { title: "Alternatives", isText: true, getValue: formatAlternatives },
   ];
-  return predictions.length > 0 && createTable(columns, predictions, PAGE_SIZE);
+  const isWrong = (prediction) => !OUTCOME_CLASSES.has(getOutcome(prediction));
+  const rows = predictions.toSorted((first, second) => isWrong(second) - isWrong(first));
+  return rows.length > 0 && createTable(columns, rows, PAGE_SIZE);
 }
