@@ -44,6 +44,7 @@ apply_defaults()
 class EntryTask(luigi.Task):
     """Luigi restarts `run` after each yield, possibly in a new process, so the plan is kept in a file."""
 
+    task_id: str
     output_names: ClassVar[tuple[str, ...]] = ()
     configuration: Mapping[str, Mapping[str, Any]] = {}
 
@@ -62,6 +63,13 @@ class EntryTask(luigi.Task):
     max_rejected_share = luigi.FloatParameter(
         default=0.05, description="The run fails if a larger share of the sketches is rejected."
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A central scheduler would otherwise take an earlier command's success for this one's. The key is
+        # random, and only the worker processes of this Luigi process inherit it.
+        process_tree_key = bytes(multiprocessing.current_process().authkey)
+        self.task_id += f"_{hashlib.sha256(process_tree_key).hexdigest()[:16]}"
 
     def resolve_options(self, root: Path, invocation: str) -> dict[str, Any]:
         """Validate the task's own parameters, and return the plan fields that they set."""
@@ -84,9 +92,7 @@ class EntryTask(luigi.Task):
 
     def get_state_path(self, suffix: str) -> Path:
         """Return a path that is private to this task in this Luigi process and its worker processes."""
-        process_tree_key = bytes(multiprocessing.current_process().authkey)
-        digest = hashlib.sha256(process_tree_key + self.task_id.encode()).hexdigest()[:32]
-        return self.root / TEMPORARY / f"{digest}.{suffix}"
+        return self.root / TEMPORARY / f"{self.task_id}.{suffix}"
 
     def complete(self) -> bool:
         """Return whether this process has run the task, and its inputs and its output are unchanged since.

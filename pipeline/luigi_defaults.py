@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 
 from luigi.configuration import get_config
+from luigi.parameter import ParameterException
 
 from sketchrec.errors import InputError
 
@@ -30,7 +31,7 @@ SCHEDULER_OPTIONS = (
 def shorten_expected_error(record: logging.LogRecord) -> bool:
     """Replace the traceback of an error that is not a defect with its message."""
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, InputError | OSError | MemoryError):
+    if isinstance(error, InputError | OSError | MemoryError | ParameterException):
         record.msg, record.args, record.exc_info = str(error) or type(error).__name__, (), None
     return True
 

@@ -10,6 +10,7 @@ EVALUATE = ("FullEvaluation", "--corpus", "ink.toml", "--output-directory", "out
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (("IngestCorpus",), "requires the 'corpus' parameter"),
         (("FullEvaluation", "--corpus", "absent"), "'absent' does not exist"),
         ((*EVALUATE, "--methods", "probe,magic"), "unknown method 'magic'"),
         ((*EVALUATE, "--extents-exponent", "0"), "extents.exponent = '0'"),
