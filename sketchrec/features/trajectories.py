@@ -7,10 +7,9 @@ import numpy as np
 from sketchrec.compilation import compile_kernel
 from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_stroke
 from sketchrec.features.symbol_maps import build_grid_transform
-from sketchrec.geometry.pose import COORDINATE_LIMIT
 from sketchrec.geometry.ragged import InkBatch
 
-STEP_COUNT = 48
+STEP_COUNT = 40
 MOTION_FEATURE_COUNT = 12
 # A pen-up move counts as this share of its length plus a constant, in the units of `normalize_pose`.
 PEN_UP_SHARE = 0.4
@@ -19,8 +18,8 @@ TYPICAL_PATH_LENGTH = 14.0
 # The patch is a square of cells of an orientation map, centered on the step.
 PATCH_SIZE = 5
 CELLS_PER_UNIT = 4.0
-# The map contains the patch, and the cells that it is interpolated from, of any coordinate within the limit.
-MAP_SIZE = int(2 * COORDINATE_LIMIT * CELLS_PER_UNIT) + PATCH_SIZE + 3
+# A patch that would cross the border of the map is moved inside.
+MAP_SIZE = 28
 FEATURE_COUNT = MOTION_FEATURE_COUNT + PATCH_SIZE**2 * ORIENTATION_COUNT
 
 
@@ -55,12 +54,12 @@ def _divide_paths(
     for symbol in range(len(vertices)):
         first_stroke = symbol_offsets[symbol]
         start, stop = stroke_offsets[first_stroke], stroke_offsets[symbol_offsets[symbol + 1]]
-        rows = vertices[symbol]
+        rows, step_count = vertices[symbol], vertices.shape[1] - 1
         step_length = position = pen_up_length = 0.0
         row = lift_count = 0
         # The first pass measures the path, and the second divides it.
         for pass_index in range(2):
-            step_length = (position + 1e-9) / STEP_COUNT
+            step_length = (position + 1e-9) / step_count
             position, pen_up_length, lift_count = 0.0, 0.0, 0
             for index in range(start, stop - 1):
                 dx, dy = points[index + 1, 0] - points[index, 0], points[index + 1, 1] - points[index, 1]
@@ -68,7 +67,7 @@ def _divide_paths(
                 is_lift = index + 1 == stroke_offsets[first_stroke + lift_count + 1]
                 if is_lift:
                     length = PEN_UP_SHARE * length + PEN_UP_LENGTH
-                while pass_index and row < STEP_COUNT and row * step_length < position + length:
+                while pass_index and row < step_count and row * step_length < position + length:
                     share = (row * step_length - position) / length
                     rows[row, 0], rows[row, 1] = points[index, 0] + share * dx, points[index, 1] + share * dy
                     rows[row, 2] = pen_up_length + is_lift * share * length
@@ -77,7 +76,7 @@ def _divide_paths(
                 position += length
                 pen_up_length += is_lift * length
                 lift_count += is_lift
-        for index in range(row, STEP_COUNT + 1):
+        for index in range(row, len(rows)):
             rows[index, 0], rows[index, 1] = points[stop - 1, 0], points[stop - 1, 1]
             rows[index, 2], rows[index, 3] = pen_up_length, lift_count
         step_lengths[symbol] = step_length
@@ -89,8 +88,8 @@ def _describe_motion(
 ) -> None:
     for symbol in range(len(features)):
         rows, values, step_length = vertices[symbol], features[symbol], step_lengths[symbol]
-        log_length = math.log(step_length * STEP_COUNT / TYPICAL_PATH_LENGTH + 0.1)
-        for step in range(STEP_COUNT):
+        log_length = math.log(step_length * len(values) / TYPICAL_PATH_LENGTH + 0.1)
+        for step in range(len(values)):
             dx, dy = rows[step + 1, 0] - rows[step, 0], rows[step + 1, 1] - rows[step, 1]
             chord = math.sqrt(dx * dx + dy * dy)
             cosine, sine = dx / (chord + 1e-6), dy / (chord + 1e-6)
@@ -118,7 +117,7 @@ def _sample_patches(
     features: np.ndarray,
 ) -> None:
     """Interpolate each step's patch from `cells`, the flat square root of `maps` with the channel last."""
-    row_stride = MAP_SIZE * ORIENTATION_COUNT
+    row_stride, last_corner = MAP_SIZE * ORIENTATION_COUNT, MAP_SIZE - PATCH_SIZE
     for symbol in range(len(features)):
         for stroke in range(symbol_offsets[symbol], symbol_offsets[symbol + 1]):
             start, stop = stroke_offsets[stroke], stroke_offsets[stroke + 1]
@@ -130,10 +129,10 @@ def _sample_patches(
                         maps[channel, row, column]
                     )
                     maps[channel, row, column] = 0
-        for step in range(STEP_COUNT):
+        for step in range(features.shape[1]):
             values = features[symbol, step]
-            x = values[0] * CELLS_PER_UNIT + (MAP_SIZE - PATCH_SIZE) / 2
-            y = values[1] * CELLS_PER_UNIT + (MAP_SIZE - PATCH_SIZE) / 2
+            x = min(max(values[0] * CELLS_PER_UNIT + last_corner / 2, 0.0), last_corner - 1e-6)
+            y = min(max(values[1] * CELLS_PER_UNIT + last_corner / 2, 0.0), last_corner - 1e-6)
             u, v = np.float32(x - int(x)), np.float32(y - int(y))
             for row in range(PATCH_SIZE):
                 upper = cells[(int(y) + row) * row_stride + int(x) * ORIENTATION_COUNT :]

@@ -14,8 +14,6 @@ POINT_SPACING = 0.12
 POINT_LIMIT = 512
 # Bounds normalized coordinates: a distant dot has no length, so it does not affect the moments.
 COORDINATE_LIMIT = 5.0
-# 0 preserves the aspect ratio; 1 gives both axes the same variance.
-ASPECT_EXPONENT = 0.7
 # Added to each axis's share of the variance, to bound the magnification across a straight line.
 VARIANCE_FLOOR = 0.03
 
@@ -27,11 +25,12 @@ def resample_symbols(ink: InkBatch) -> InkBatch:
     return resample_strokes(normalized, POINT_SPACING, POINT_LIMIT)
 
 
-def normalize_pose(ink: InkBatch, is_dihedral: bool) -> tuple[InkBatch, np.ndarray]:
+def normalize_pose(ink: InkBatch, aspect_exponent: float, is_dihedral: bool) -> tuple[InkBatch, np.ndarray]:
     """Center evenly spaced points and scale each axis towards unit variance.
 
-    With `is_dihedral`, also select the quarter turn and reflection under which the x axis has the larger
-    variance and both third moments are non-negative.
+    An `aspect_exponent` of 0 preserves the aspect ratio, and 1 gives both axes about the same variance. With
+    `is_dihedral`, also select the quarter turn and reflection under which the x axis has the larger variance
+    and both third moments are non-negative.
 
     Returns:
         The normalized ink, and per symbol its second moments (xx - yy) / 2 and xy before the scaling, divided
@@ -39,7 +38,8 @@ def normalize_pose(ink: InkBatch, is_dihedral: bool) -> tuple[InkBatch, np.ndarr
     """
     points = np.empty_like(ink.points)
     elongations = np.zeros((ink.symbol_count, 2), np.float32)
-    _normalize_poses(ink.points, ink.stroke_offsets[ink.symbol_offsets], is_dihedral, points, elongations)
+    point_offsets = ink.stroke_offsets[ink.symbol_offsets]
+    _normalize_poses(ink.points, point_offsets, float(aspect_exponent), is_dihedral, points, elongations)
     return ink._replace(points=points), elongations
 
 
@@ -47,6 +47,7 @@ def normalize_pose(ink: InkBatch, is_dihedral: bool) -> tuple[InkBatch, np.ndarr
 def _normalize_poses(
     points: np.ndarray,
     point_offsets: np.ndarray,
+    aspect_exponent: float,
     is_dihedral: bool,
     normalized: np.ndarray,
     elongations: np.ndarray,
@@ -64,8 +65,8 @@ def _normalize_poses(
             xx, xy, yy, xxx, yyy = xx + x * x, xy + x * y, yy + y * y, xxx + x * x * x, yyy + y * y * y
         mean_square = (xx + yy) / 2 + 1e-12
         scale = math.sqrt(len(source) / mean_square)
-        scale_x = scale * (xx / mean_square + VARIANCE_FLOOR) ** (-ASPECT_EXPONENT / 2)
-        scale_y = scale * (yy / mean_square + VARIANCE_FLOOR) ** (-ASPECT_EXPONENT / 2)
+        scale_x = scale * (xx / mean_square + VARIANCE_FLOOR) ** (-aspect_exponent / 2)
+        scale_y = scale * (yy / mean_square + VARIANCE_FLOOR) ** (-aspect_exponent / 2)
         if is_dihedral and xxx < 0:
             scale_x, xy = -scale_x, -xy
         if is_dihedral and yyy < 0:

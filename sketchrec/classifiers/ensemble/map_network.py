@@ -8,21 +8,22 @@ from sketchrec.features.symbol_maps import compute_map_features
 from sketchrec.geometry.ragged import InkBatch
 from sketchrec.step import State
 
-OPTIONS = dict(hidden_sizes=(256, 128), dropout=0.1, input_dropout=0.1)
+DROPOUT = 0.1
 
 
 class MapNetwork(NetworkMember):
     """Classify each symbol by its orientation, direction, landmark and pen-up maps."""
 
     name = "map_network"
+    sample_factor = 300
 
     def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
         return compute_map_features(ink, elongations)
 
     def create_trainer(
-        self, features: np.ndarray, class_count: int, generator: np.random.Generator
+        self, features: np.ndarray, class_count: int, is_ordered: bool, generator: np.random.Generator
     ) -> Trainer:
-        return NetworkTrainer(features, class_count, generator, **OPTIONS)
+        return NetworkTrainer(features, class_count, generator, dropout=DROPOUT, input_dropout=DROPOUT)
 
     def compute_logits(self, network: State, features: np.ndarray) -> np.ndarray:
         return compute_logits(network, features)

@@ -1,7 +1,7 @@
 """Gradient descent in which each layer's gradient is preconditioned by its inputs' second moments.
 
 This is the input factor of a Kronecker-factored curvature approximation. The inputs of a convolution are
-strongly correlated, so it converges in far fewer steps than Adam.
+strongly correlated, so it converges in fewer steps than Adam.
 """
 
 import numpy as np
@@ -9,6 +9,8 @@ lazy from scipy.linalg import inv
 
 from sketchrec.classifiers.optimizer import WARMUP_SHARE
 
+LEARNING_RATE = 0.03
+WEIGHT_DECAY = 0.4
 MOMENTUM = 0.8
 MOMENT_DECAY = 0.9
 # Added to the diagonal of the second moments, relative to its mean.
@@ -23,10 +25,8 @@ INITIAL_INVERSION_STEPS = (10,)
 class WhitenedDescent:
     """Updates one weight matrix in place. The root mean square of an update is at most the learning rate."""
 
-    def __init__(self, weights: np.ndarray, learning_rate: float, weight_decay: float) -> None:
+    def __init__(self, weights: np.ndarray) -> None:
         self.weights = weights
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
         self.step_count = 0
         self.velocity = np.zeros_like(weights)
         self.moments = np.zeros((len(weights), len(weights)), np.float32)
@@ -49,6 +49,6 @@ class WhitenedDescent:
         direction *= (1 - MOMENTUM) / (np.sqrt(np.vdot(direction, direction) / direction.size) + 1e-12)
         self.velocity *= MOMENTUM
         self.velocity += direction
-        rate = self.learning_rate * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
-        self.weights *= 1 - rate * self.weight_decay
+        rate = LEARNING_RATE * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
+        self.weights *= 1 - rate * WEIGHT_DECAY
         self.weights -= rate * self.velocity
