@@ -33,7 +33,7 @@ def distort_ink(ink: InkBatch, strength: float, generator: np.random.Generator) 
 def reorder_strokes(
     ink: InkBatch, shuffle_probability: float, reversal_probability: float, generator: np.random.Generator
 ) -> InkBatch:
-    """Shuffle the strokes of a symbol with `shuffle_probability`; reverse each with `reversal_probability`."""
+    """Shuffle a symbol's strokes with `shuffle_probability`; reverse each with `reversal_probability`."""
     symbols = np.repeat(np.arange(ink.symbol_count), np.diff(ink.symbol_offsets))
     is_shuffled = generator.random(ink.symbol_count) < shuffle_probability
     order = np.lexsort([is_shuffled[symbols] * generator.random(len(symbols)), symbols])
