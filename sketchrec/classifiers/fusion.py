@@ -11,7 +11,7 @@ from sketchrec.columns import decode_matrix
 from sketchrec.step import Batch, ClassifierStep, Method, State
 
 # The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
-DEFAULT_SLOPE = 1.2
+DEFAULT_SLOPE = 1.4
 SLOPE_CANDIDATES = DEFAULT_SLOPE * 2 ** (np.arange(-24, 17) / 16)
 SLOPE_PRIOR_DEVIATION = 0.2
 

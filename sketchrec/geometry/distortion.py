@@ -1,4 +1,4 @@
-"""Random distortions of normalized ink, for data augmentation."""
+"""Distortions of normalized ink, for data augmentation."""
 
 import numpy as np
 
@@ -28,6 +28,12 @@ def distort_ink(ink: InkBatch, strength: float, generator: np.random.Generator) 
     points = np.empty_like(ink.points)
     _distort_points(*ink, stroke_maps, elastic, rotations.reshape(count, 2, 2) @ linear_maps, points)
     return ink._replace(points=points)
+
+
+def transform_ink(ink: InkBatch, matrix: np.ndarray) -> InkBatch:
+    """Apply a 2 x 2 matrix to every point. Unlike a BLAS product, the rounding is the same for every row."""
+    x, y = ink.points.T
+    return ink._replace(points=np.column_stack([row[0] * x + row[1] * y for row in matrix]))
 
 
 def reorder_strokes(

@@ -58,10 +58,11 @@ def test_first_update_is_parallel_to_the_ridge_solution():
     )
 
 
-def test_class_is_held_out_only_if_at_least_half_of_it_remains():
-    targets = np.array([0, 1, 1, 2, 2, 2, 3])
-    is_calibration = np.array([1, 1, 0, 1, 1, 0, 0], bool)
-    assert np.flatnonzero(select_held_out(targets, is_calibration)).tolist() == [1]
+@pytest.mark.parametrize(("symbol_count", "expected"), [(1999, []), (2000, [1])])
+def test_class_is_held_out_only_in_a_large_corpus_and_if_half_of_it_remains(symbol_count, expected):
+    targets = np.pad([0, 1, 1, 2, 2, 2], (0, symbol_count - 6), constant_values=3)
+    is_calibration = np.isin(np.arange(symbol_count), [0, 1, 3, 4])
+    assert np.flatnonzero(select_held_out(targets, is_calibration)).tolist() == expected
 
 
 @given(st.integers(1, 3000))

@@ -85,6 +85,17 @@ def test_fit_depends_on_the_seed_but_not_on_the_sketch_order():
     assert not np.array_equal(first, reseeded)
 
 
+def test_large_corpus_is_calibrated_on_held_out_symbols():
+    sketches = generate_shape_sketches(range(400))
+    parameters = {name: {"training_scale": 0.05} for name in NETWORK_STEPS}
+    states = Recognizer("fusion", parameters).fit(sketches).states_
+    maps, trajectories = (states[name] for name in NETWORK_STEPS)
+    assert len(maps["held_out_targets"]) == 200
+    for state in (maps, trajectories):
+        np.testing.assert_array_equal(state["held_out_logits"].argmax(axis=1), maps["held_out_targets"])
+    assert states["fusion"]["slope"] > DEFAULT_SLOPE
+
+
 def test_size_separates_equal_shapes_and_is_ignored_far_from_every_class():
     def build_triangle(factor, seed, label="shape"):
         return build_sketch([factor * stroke for stroke in distort_strokes(SHAPES["triangle"], seed)], label)

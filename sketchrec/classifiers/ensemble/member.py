@@ -9,7 +9,7 @@ from pydantic import Field
 from sketchrec.chunks import iterate_chunks
 from sketchrec.classifiers.ensemble.schedule import count_samples, plan_chunks, select_held_out
 from sketchrec.columns import encode_matrix
-from sketchrec.geometry.distortion import distort_ink, reorder_strokes
+from sketchrec.geometry.distortion import distort_ink, reorder_strokes, transform_ink
 from sketchrec.geometry.pose import normalize_pose, resample_symbols
 from sketchrec.geometry.ragged import InkBatch, gather_symbol_ink
 from sketchrec.step import Batch, FittedStep, State
@@ -20,6 +20,9 @@ UNORDERED_PROBABILITIES = (0.5, 0.5)
 LABEL_SMOOTHING = 0.05
 SCORED_SYMBOL_LIMIT = 1500
 PREDICTION_CHUNK_SIZE = 96
+# The dihedral pose of a nearly symmetric symbol flips under a small change, so predictions are averaged over
+# two small rotations. Each is the other's reflection, which preserves the invariance.
+DIHEDRAL_VIEWS = np.array([[[1, 0.1], [-0.1, 1]], [[1, -0.1], [0.1, 1]]])
 
 
 class Trainer(Protocol):
@@ -114,6 +117,8 @@ class NetworkMember(FittedStep):
         logits = []
         for chunk in iterate_chunks(ink.symbol_count, PREDICTION_CHUNK_SIZE):
             selected = ink.select_symbols(np.arange(chunk.start, chunk.stop))
-            features = self.compute_features(*normalize_pose(selected, self.aspect_exponent, is_dihedral))
-            logits.append(self.compute_logits(network, features))
+            views = [transform_ink(selected, view) for view in DIHEDRAL_VIEWS] if is_dihedral else [selected]
+            poses = (normalize_pose(view, self.aspect_exponent, is_dihedral) for view in views)
+            view_logits = [self.compute_logits(network, self.compute_features(*pose)) for pose in poses]
+            logits.append(np.mean(view_logits, axis=0))
         return np.concatenate(logits)

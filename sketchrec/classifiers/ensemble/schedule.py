@@ -8,6 +8,8 @@ SAMPLE_EXPONENT = 0.68
 MINIMUM_EPOCH_COUNT = 6
 # The share of the training after which the held-out symbols are scored and then join the training symbols.
 HOLD_OUT_PROGRESS = 0.7
+# In a smaller corpus, holding symbols out costs accuracy, and they have too few errors to calibrate on.
+HOLD_OUT_MINIMUM_SYMBOL_COUNT = 2000
 
 
 def count_samples(symbol_count: int, sample_factor: float) -> float:
@@ -17,6 +19,8 @@ def count_samples(symbol_count: int, sample_factor: float) -> float:
 
 def select_held_out(targets: np.ndarray, is_calibration: np.ndarray) -> np.ndarray:
     """Flag the calibration symbols of the classes that have at least as many other symbols."""
+    if len(targets) < HOLD_OUT_MINIMUM_SYMBOL_COUNT:
+        return np.zeros_like(is_calibration)
     return is_calibration & (2 * np.bincount(targets, is_calibration) <= np.bincount(targets))[targets]
 
 
