@@ -27,7 +27,8 @@ def compute_map_features(ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
     maps = [np.zeros((count, channel_count, size, size), np.float32) for channel_count, size in MAP_SHAPES]
     transforms = np.array([build_grid_transform(size / MAP_EXTENT, size) for _, size in MAP_SHAPES])
     totals = np.zeros((count, 2), np.float32)
-    _rasterize_symbols(*ink, transforms, *maps, totals)
+    orientations, directions, landmarks, pen_up_moves = maps
+    _rasterize_symbols(*ink, transforms, orientations, directions, landmarks, pen_up_moves, totals)
     columns = [np.sqrt(values, out=values).reshape(count, math.prod(values.shape[1:])) for values in maps]
     indicators = np.diff(ink.symbol_offsets)[:, None] > STROKE_COUNT_BOUNDS
     return np.hstack([*columns, indicators, np.log1p(totals), elongations])
@@ -51,7 +52,7 @@ def _rasterize_symbols(
     totals: np.ndarray,
 ) -> None:
     # numba compiles a callee once more for each distinct integer literal among its arguments.
-    channel, turn_channel = np.int64(0), np.int64(1)
+    channel, turn_channel = int(np.int64(0)), int(np.int64(1))
     orientation_count, direction_count = orientations.shape[1], directions.shape[1]
     for symbol in range(len(totals)):
         for stroke in range(symbol_offsets[symbol], symbol_offsets[symbol + 1]):

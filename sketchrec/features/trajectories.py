@@ -121,7 +121,7 @@ def _sample_patches(
     for symbol in range(len(features)):
         for stroke in range(symbol_offsets[symbol], symbol_offsets[symbol + 1]):
             start, stop = stroke_offsets[stroke], stroke_offsets[stroke + 1]
-            add_stroke(points, start, stop, transform, maps, np.int64(0), len(maps))
+            add_stroke(points, start, stop, transform, maps, int(np.int64(0)), len(maps))
         for row in range(MAP_SIZE):
             for column in range(MAP_SIZE):
                 for channel in range(ORIENTATION_COUNT):

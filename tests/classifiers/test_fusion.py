@@ -115,7 +115,7 @@ def test_size_separates_equal_shapes_and_is_ignored_far_from_every_class():
 @pytest.mark.parametrize("expected", [0.7, 1.9])
 def test_slope_is_recovered_from_held_out_logits(expected):
     generator = np.random.default_rng(0)
-    logits = generator.normal(0, 2, (3000, 5))
+    logits = generator.normal(0, 2, (20_000, 5))
     targets = generator.multinomial(1, softmax(expected * logits, axis=1)).argmax(axis=1)
     assert select_slope(logits, targets) == pytest.approx(expected, rel=0.08)
 
