@@ -25,7 +25,7 @@ class FusionClassifier(ClassifierStep):
     fit_subset = "calibration"
 
     trajectory_weight: float = Field(
-        0.5, ge=0, le=1, description="Weight of the trajectory network; the map network has the remainder."
+        0.4, ge=0, le=1, description="Weight of the trajectory network; the map network has the remainder."
     )
     size_weight: float = Field(
         0.0,
