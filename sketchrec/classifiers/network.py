@@ -3,7 +3,7 @@
 scikit-learn's `MLPClassifier` has no soft targets, dropout or learning-rate schedule for Adam.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,8 @@ from sketchrec.classifiers.optimizer import Optimizer, compute_cross_entropy_gra
 from sketchrec.linear_algebra import multiply_rows
 
 type Network = Mapping[str, np.ndarray]
+# Maps logits and targets to the gradient of the mean loss for the logits.
+type LossGradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # Added to each standard deviation, so that a nearly constant feature is not amplified.
 DEVIATION_FLOOR = 0.05
@@ -19,6 +21,8 @@ DEVIATION_FLOOR = 0.05
 
 class NetworkTrainer:
     """Trains one network by epochs, so that each epoch can have newly augmented or mined rows.
+
+    The loss is the cross-entropy, unless the caller replaces `compute_loss_gradient`.
 
     Args:
         features: A sample of rows, which determines the standardization. Features should be of order 1.
@@ -41,6 +45,7 @@ class NetworkTrainer:
     ) -> None:
         self.generator = generator
         self.batch_size = batch_size
+        self.compute_loss_gradient: LossGradient = compute_cross_entropy_gradient
         self.mean, self.inverse_scale = compute_standardization(features)
         sizes = [features.shape[1], *hidden_sizes, class_count]
         initial_values = {}
@@ -72,7 +77,7 @@ class NetworkTrainer:
             self.optimizer.apply_gradients((epoch + (index + 0.5) / batch_count) / epoch_count)
 
     def compute_gradients(self, inputs: np.ndarray, targets: np.ndarray) -> None:
-        """Write the gradients of the mean cross-entropy of standardized `inputs` to the optimizer."""
+        """Write the gradients of the mean loss of standardized `inputs` to the optimizer."""
         parameters, gradients = self.optimizer.parameters, self.optimizer.gradients
         layers = []
         values = inputs
@@ -87,7 +92,7 @@ class NetworkTrainer:
             layers.append((values, mask))
             values = values @ parameters[f"weights_{layer}"]
             values += parameters[f"biases_{layer}"]
-        gradient = compute_cross_entropy_gradient(values, targets)
+        gradient = self.compute_loss_gradient(values, targets)
         for layer, (values, mask) in reversed(list(enumerate(layers))):
             np.matmul(values.T, gradient, out=gradients[f"weights_{layer}"])
             gradient.sum(axis=0, out=gradients[f"biases_{layer}"])

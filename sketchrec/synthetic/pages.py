@@ -31,7 +31,7 @@ def shuffle_strokes(sketch: Sketch, generator: np.random.Generator) -> Sketch:
 
 
 def tile_sketches(sketches: Sequence[Sketch], stroke_count: int) -> Sketch:
-    """Repeat non-empty `sketches` on a square grid, each in its length unit, up to at least `stroke_count`."""
+    """Repeat non-empty `sketches` on a grid, each in its length unit, to at least `stroke_count` strokes."""
     tiles, tiled_count = [], 0
     for sketch in cycle(sketches):
         if tiled_count >= stroke_count:

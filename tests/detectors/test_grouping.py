@@ -31,9 +31,8 @@ def generate_expression(generator):
             generator.normal(stroke, 0.02) + np.array([1.7 * position, 0]) for stroke in GLYPHS[label]
         ]
     sketch = Sketch.from_strokes(strokes)
-    return replace(
-        sketch, symbols=tuple(map(sketch.build_symbol, labels, map(sketch.get_stroke_spans, members)))
-    )
+    spans = map(sketch.get_stroke_spans, members)
+    return replace(sketch, symbols=tuple(map(sketch.build_symbol, labels, spans, strict=True)))
 
 
 @pytest.fixture(scope="module")

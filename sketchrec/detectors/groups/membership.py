@@ -83,6 +83,6 @@ def match_groups(
 
 
 def grade_overlaps(overlaps: np.ndarray) -> np.ndarray:
-    """Return soft targets: 0 up to `MINIMUM_OVERLAP`, rising to `INEXACT_GRADE`, and 1 for an overlap of 1."""
+    """Return soft targets: 0 up to `MINIMUM_OVERLAP`, then rising to `INEXACT_GRADE`, and 1 at 1."""
     ramp = np.maximum(overlaps - MINIMUM_OVERLAP, 0) / (1 - MINIMUM_OVERLAP)
     return np.where(overlaps == 1, 1, INEXACT_GRADE * ramp)

@@ -14,7 +14,7 @@ from sketchrec.columns import decode_matrix, encode_matrix
 from sketchrec.detectors.groups.affinities import AffinityEstimation, iterate_segment_probabilities
 from sketchrec.detectors.groups.candidates import CandidateProposal
 from sketchrec.detectors.groups.holdout import select_held_out_sketches
-from sketchrec.detectors.groups.logistic import fit_logistic_weights
+from sketchrec.detectors.groups.logistic import Prior, fit_logistic_weights
 from sketchrec.detectors.groups.membership import decode_membership, encode_ink, grade_overlaps, match_groups
 from sketchrec.detectors.groups.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.groups.segments import Segmentation, Segments, iterate_segments
@@ -25,10 +25,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 # Weights of: 1, the shape classifier's logit, the candidate's cost, and the best class's log-probability.
-# Where strokes are split, the limits of a symbol are ambiguous, and the cost of exact limits says little.
-WHOLE_STROKE_PRIOR = np.array([1.0, 0.7, -1.5, 1.5])
-SPLIT_STROKE_PRIOR = np.array([0.0, 0.7, -0.1, 1.5])
-PRIOR_DEVIATIONS = np.array([1.0, 0.1, 0.3, 0.3])
+WHOLE_STROKE_PRIOR = Prior((1.0, 0.7, -1.5, 1.5), (1.0, 0.1, 0.3, 0.3))
+# Soft targets hardly tell near-duplicates apart, which is the cost's purpose here, so its weight is fixed.
+SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5), (0.3, 0.03, 0.0, 0.3))
 PROBABILITY_FLOOR = 1e-4
 
 
@@ -52,7 +51,7 @@ class CandidateScoring(FittedStep):
     fit_subset = "calibration"
 
     segment_class_weight: float = Field(
-        0.3,
+        0.5,
         ge=0,
         description="Weight of the graph network's class log-probabilities; the shape's weight is 1.",
     )
@@ -94,9 +93,7 @@ class CandidateScoring(FittedStep):
             targets.append(is_same_class * (grade_overlaps(overlaps) if splits_strokes else overlaps == 1))
             features.append(evidence.features)
         prior = SPLIT_STROKE_PRIOR if splits_strokes else WHOLE_STROKE_PRIOR
-        weights = fit_logistic_weights(
-            np.concatenate(features), np.concatenate(targets), prior, PRIOR_DEVIATIONS
-        )
+        weights = fit_logistic_weights(np.concatenate(features), np.concatenate(targets), prior)
         return {"weights": weights}
 
     def transform(self, batch: Batch) -> pa.Table:

@@ -12,7 +12,7 @@ from sketchrec.columns import decode_matrix, decode_ragged, encode_alternatives
 from sketchrec.detectors.groups.affinities import AffinityEstimation
 from sketchrec.detectors.groups.candidates import CandidateProposal
 from sketchrec.detectors.groups.holdout import select_held_out_sketches
-from sketchrec.detectors.groups.logistic import fit_logistic_weights
+from sketchrec.detectors.groups.logistic import Prior, fit_logistic_weights
 from sketchrec.detectors.groups.scores import CandidateScoring
 from sketchrec.detectors.groups.segments import Segmentation
 from sketchrec.metrics.matching import compute_curve, match_predictions
@@ -20,8 +20,9 @@ from sketchrec.step import Batch, FittedStep, State
 
 # The intercept and the slope of the calibration. A candidate that wins against those that overlap it is
 # correct more often than its own score says.
-PRIOR_MEANS = np.array([1.0, 1.0])
-PRIOR_DEVIATIONS = np.array([0.7, 0.25])
+WHOLE_STROKE_PRIOR = Prior((1.6, 0.9), (0.6, 0.2))
+SPLIT_STROKE_PRIOR = Prior((2.0, 1.7), (0.6, 0.3))
+PRIOR_ERROR_COUNT = 0.5
 MINIMUM_SLOPE = 0.1
 MINIMUM_THRESHOLD = 0.05
 
@@ -38,8 +39,8 @@ def select_disjoint_groups(members: list[int], offsets: list[int], scores: np.nd
     return selected
 
 
-def select_candidates(batch: Batch, calibration: np.ndarray) -> pa.Table:
-    """Return the selected rows of the scored candidates, with the best `label` and a calibrated `score`."""
+def select_candidates(batch: Batch) -> pa.Table:
+    """Return the selected rows of the scored candidates, with their most probable class as `label`."""
     table = batch.tables[CandidateScoring.name]
     logits = table["logit"].to_numpy()
     values, offsets = decode_ragged(batch.tables[CandidateProposal.name]["segments"])
@@ -51,11 +52,10 @@ def select_candidates(batch: Batch, calibration: np.ndarray) -> pa.Table:
         rows += [
             start + row for row in select_disjoint_groups(sketch_members, sketch_offsets, logits[start:stop])
         ]
-    table = table.take(pa.array(rows, pa.int64())).drop_columns(["label", "score"])
+    table = table.take(pa.array(rows, pa.int64())).drop_columns("label")
     classes = pa.array(batch.states[AffinityEstimation.name]["classes"].tolist(), pa.string())
     labels = classes.take(decode_matrix(table["class_probabilities"]).argmax(axis=1))
-    scores = compute_sigmoid(calibration[0] + calibration[1] * table["logit"].to_numpy())
-    return table.append_column("label", labels).append_column("score", pa.array(scores))
+    return table.append_column("label", labels)
 
 
 class Selection(FittedStep):
@@ -70,31 +70,40 @@ class Selection(FittedStep):
     )
 
     def fit(self, batch: Batch) -> State:
-        table = select_candidates(batch, PRIOR_MEANS)
+        table = select_candidates(batch)
         is_exact = not batch.states[Segmentation.name]["splits_strokes"]
         is_held_out = select_held_out_sketches(batch.sketches, batch.seed)
         rows = is_held_out[table["sketch_index"].to_numpy()]
         is_correct = match_predictions(batch.sketches, table, is_exact).is_correct[rows]
         logits = table["logit"].to_numpy()[rows]
-        features = np.column_stack([np.ones(len(logits)), logits])
-        intercept, slope = fit_logistic_weights(features, is_correct, PRIOR_MEANS, PRIOR_DEVIATIONS)
         symbol_count = sum(len(sketch.symbols) for sketch in compress(batch.sketches, is_held_out))
+        # Wrong labels and ambiguous symbols limit the precision at any score. Without a ceiling, these errors
+        # would flatten the sigmoid and lower the scores near the threshold.
+        confident = is_correct[np.argsort(-logits, kind="stable")[: symbol_count // 2]]
+        ceiling = (np.count_nonzero(confident) + 1) / (len(confident) + 1 + PRIOR_ERROR_COUNT)
+        features = np.column_stack([np.ones(len(logits)), logits])
+        prior = WHOLE_STROKE_PRIOR if is_exact else SPLIT_STROKE_PRIOR
+        intercept, slope = fit_logistic_weights(features, is_correct, prior, ceiling)
         # For calibrated scores, the threshold that maximizes the expected F1 is half of that F1.
         best_f1 = compute_curve(is_correct, logits, symbol_count).f1.max() if is_correct.any() else 1.0
         return {
-            "calibration": np.array([intercept, max(slope, MINIMUM_SLOPE)]),
-            "threshold": np.array(max(best_f1 / 2, MINIMUM_THRESHOLD)),
+            "calibration": np.array([intercept, max(slope, MINIMUM_SLOPE), ceiling]),
+            "threshold": np.array(max(min(best_f1, ceiling) / 2, MINIMUM_THRESHOLD)),
         }
 
     def transform(self, batch: Batch) -> pa.Table:
         state = batch.states[self.name]
-        table = select_candidates(batch, state["calibration"])
-        table = table.filter(pa.array(table["score"].to_numpy() >= self.minimum_score))
+        table = select_candidates(batch)
+        intercept, slope, ceiling = state["calibration"]
+        scores = ceiling * compute_sigmoid(intercept + slope * table["logit"].to_numpy())
+        is_listed = scores >= self.minimum_score
+        table, scores = table.filter(pa.array(is_listed)), scores[is_listed]
         classes = batch.states[AffinityEstimation.name]["classes"]
         return pa.table(
             {
-                **{name: table[name] for name in ("sketch_index", "label", "score")},
-                "accepted": table["score"].to_numpy() >= state["threshold"],
+                **{name: table[name] for name in ("sketch_index", "label")},
+                "score": scores,
+                "accepted": scores >= state["threshold"],
                 **{name: table[name] for name in (*BOX_COLUMNS, "spans")},
                 "alternatives": encode_alternatives(classes, decode_matrix(table["class_probabilities"])),
             }

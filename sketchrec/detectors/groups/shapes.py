@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from sketchrec.classifiers.network import (
     stack_networks,
     unstack_networks,
 )
-from sketchrec.classifiers.optimizer import compute_softmax
+from sketchrec.classifiers.optimizer import compute_cross_entropy_gradient, compute_softmax
 from sketchrec.columns import encode_matrix
 from sketchrec.detectors.groups.affinities import AffinityEstimation
 from sketchrec.detectors.groups.augmentation import draw_linear_maps
@@ -32,7 +33,6 @@ from sketchrec.step import Batch, FittedStep, State
 
 CHUNK_ROW_COUNT = 2048
 FULL_SYMBOL_COUNT = 800
-BATCH_SIZE = 128
 # Rows per epoch, as multiples of the symbol count: exact, overlapping and background candidates.
 STRATUM_SHARES = np.array([1.0, 1.0, 2.0])
 # A class is sampled in proportion to this power of its symbol count.
@@ -43,8 +43,10 @@ SHRINK_FACTORS = (0.05, 0.25)
 # The shares of the training after which background candidates are resampled by their error.
 MINING_PROGRESS = (0.15, 0.5)
 MINING_FLOOR = 0.02
+# Labels are trusted for this many rows per class: before that, the true class is improbable too.
+TRUSTED_ROWS_PER_CLASS = 5000
 LEARNING_RATE = 4e-3
-WEIGHT_DECAY = 0.1
+WEIGHT_DECAY = 0.15
 DROPOUT = 0.1
 INPUT_DROPOUT = 0.1
 
@@ -78,6 +80,14 @@ class Examples(NamedTuple):
         targets[np.arange(len(rows)), self.class_indices[rows]] = grades
         targets[:, -1] = 1 - grades
         return self.ink.compute_features(rows, linear_maps), targets
+
+
+def compute_noisy_label_gradient(logits: np.ndarray, targets: np.ndarray, label_noise: float) -> np.ndarray:
+    """Return the cross-entropy gradient for the posterior of the true class, given the label and `logits`."""
+    grades = 1 - targets[:, -1:]
+    posteriors = compute_softmax(logits[:, :-1]) * (targets[:, :-1] + label_noise * grades + 1e-9)
+    posteriors *= grades / posteriors.sum(axis=1, keepdims=True)
+    return compute_cross_entropy_gradient(logits, np.hstack([posteriors, targets[:, -1:]]))
 
 
 def collect_examples(batch: Batch) -> Examples:
@@ -124,6 +134,12 @@ class ShapeClassification(FittedStep):
         description="Passes over the training symbols, each newly augmented. Below "
         f"{FULL_SYMBOL_COUNT} symbols it falls with the square root of their count.",
     )
+    label_noise: float = Field(
+        0.4,
+        ge=0,
+        description="Weight, against 1 for its label, that a training symbol spreads over all classes. At 0, "
+        "every label is trusted.",
+    )
     row_limit: int = Field(
         1_500_000, ge=1, description="Candidates that a perceptron is trained on at most, over all epochs."
     )
@@ -157,7 +173,6 @@ class ShapeClassification(FittedStep):
             hidden_sizes=self.hidden_sizes,
             learning_rate=LEARNING_RATE,
             weight_decay=WEIGHT_DECAY,
-            batch_size=BATCH_SIZE,
             dropout=DROPOUT,
             input_dropout=INPUT_DROPOUT,
         )
@@ -165,6 +180,9 @@ class ShapeClassification(FittedStep):
         mining_chunks = {int(progress * chunk_count) for progress in MINING_PROGRESS if len(background)}
         for chunk in range(chunk_count):
             trainer.train_epoch(*draw_chunk(), chunk, chunk_count)
+            if chunk == TRUSTED_ROWS_PER_CLASS * examples.class_count // CHUNK_ROW_COUNT:
+                label_noise = self.label_noise / examples.class_count
+                trainer.compute_loss_gradient = partial(compute_noisy_label_gradient, label_noise=label_noise)
             if chunk in mining_chunks:
                 rows = np.sort(generator.permutation(background)[: int(row_count) // 10 + 1])
                 probabilities = classify_groups([trainer.export_network()], examples.ink, rows)

@@ -7,14 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from sketchrec.classifiers.optimizer import compute_cross_entropy_gradient
 from sketchrec.columns import decode_boxes
 from sketchrec.detectors.groups.candidates import EDGE_WEIGHT, CandidateProposal, compute_costs, prune_groups
-from sketchrec.detectors.groups.logistic import fit_logistic_weights
+from sketchrec.detectors.groups.logistic import Prior, fit_logistic_weights
 from sketchrec.detectors.groups.membership import build_membership, encode_ink, match_groups
 from sketchrec.detectors.groups.neighbors import connect_segments
 from sketchrec.detectors.groups.segments import split_strokes
 from sketchrec.detectors.groups.selection import select_disjoint_groups
 from sketchrec.detectors.groups.shape_features import GROUP_MAP_SHAPE, GroupInk
+from sketchrec.detectors.groups.shapes import compute_noisy_label_gradient
 from sketchrec.sketch import Sketch
 from tests.detectors.groups.graphs import build_random_graph
 
@@ -104,8 +106,18 @@ def test_selection_is_greedy_and_disjoint():
     assert select_disjoint_groups(members, offsets, np.array([2.0, 3, 1, 0])) == [1, 3]
 
 
-@pytest.mark.parametrize(("row_count", "expected"), [(0, [0, 1]), (20_000, [-1, 2])])
-def test_logistic_weights_move_from_the_prior_to_the_data(row_count, expected):
+@pytest.mark.parametrize("ceiling", [1, 0.9])
+@pytest.mark.parametrize(("row_count", "expected"), [(0, [0, 1]), (50_000, [-1, 2])])
+def test_logistic_weights_move_from_the_prior_to_the_data(row_count, expected, ceiling):
     features = np.column_stack([np.ones(row_count), np.linspace(-3, 3, row_count)])
-    weights = fit_logistic_weights(features, expit(features @ [-1, 2]), np.array([0.0, 1]), np.ones(2))
+    targets = ceiling * expit(features @ [-1, 2])
+    weights = fit_logistic_weights(features, targets, Prior((0, 1), (1, 1)), ceiling)
     np.testing.assert_allclose(weights, expected, atol=0.01)
+
+
+def test_improbable_label_has_a_small_gradient_under_label_noise():
+    logits, targets = np.array([[8.0, 0, 0]] * 2), np.array([[0.0, 1, 0], [0, 0, 1]])
+    trusting, doubting = (compute_noisy_label_gradient(logits, targets, noise) for noise in (0, 0.1))
+    np.testing.assert_allclose(trusting, compute_cross_entropy_gradient(logits, targets), atol=1e-4)
+    assert np.abs(doubting[0]).max() < 0.01 * np.abs(trusting[0]).max()
+    np.testing.assert_allclose(doubting[1], trusting[1])

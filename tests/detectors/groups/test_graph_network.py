@@ -59,7 +59,7 @@ def test_gradients_match_finite_differences(parameters, graph):
 
     def compute_loss(name, change):
         logits = compute_reference_logits(parameters | {name: parameters[name] + change}, graph)
-        return sum(map(np.vdot, logits, weights))
+        return sum(map(np.vdot, logits, weights, strict=True))
 
     for name, gradient in gradients.items():
         change = 1e-7 * generator.standard_normal(gradient.shape)
