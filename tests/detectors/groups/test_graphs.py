@@ -47,7 +47,7 @@ def test_strokes_are_split_only_if_labels_split_them(stop, expected_count):
 
 def test_parallel_lines_are_connected_to_the_adjacent_ones_at_their_distance():
     lines = [[[0, row], [10, row]] for row in (0, 1, 3, 7, 8, 10)]
-    graph = connect_segments(split_strokes(Sketch.from_strokes(lines), np.inf), 1)
+    graph = connect_segments(split_strokes(Sketch.from_strokes(lines), np.inf), 3)
     assert {(0, 1), (1, 2), (2, 3)} <= get_edge_set(graph)
     assert (0, 5) not in get_edge_set(graph)
     rows = np.array([0, 1, 3, 7, 8, 10])
