@@ -42,9 +42,8 @@ def compare_stroke_orders(folds: Sequence[tuple[Recognizer, list[Sketch]]]) -> N
 def compare_times(recognizers: Sequence[Recognizer], sketches: Sequence[Sketch]) -> None:
     seconds = [measure_seconds(partial(recognizer.predict, sketches), 3)[0] for recognizer in recognizers]
     for recognizer, duration in zip(recognizers, seconds, strict=True):
-        print(
-            f"{recognizer.method}: {duration / len(sketches) * 1e3:.1f} ms per sketch, ratio {duration / seconds[0]:.1f}"
-        )
+        milliseconds = duration / len(sketches) * 1e3
+        print(f"{recognizer.method}: {milliseconds:.1f} ms per sketch, ratio {duration / seconds[0]:.1f}")
 
 
 def compare_pages(recognizer: Recognizer, sketches: Sequence[Sketch]) -> None:
@@ -56,9 +55,8 @@ def compare_pages(recognizer: Recognizer, sketches: Sequence[Sketch]) -> None:
         duration, predictions = measure_seconds(partial(recognizer.predict, [page]), 3)
         seconds.append(duration)
         f1 = match_predictions([page], predictions).compute_scores()["f1"]
-        print(
-            f"page of {page.stroke_count} strokes: {duration:.2f} s, ratio {duration / seconds[0]:.1f}, box F1 {f1:.3f}"
-        )
+        ratio = duration / seconds[0]
+        print(f"page of {page.stroke_count} strokes: {duration:.2f} s, ratio {ratio:.1f}, box F1 {f1:.3f}")
 
 
 def main() -> None:

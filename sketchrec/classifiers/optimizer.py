@@ -44,9 +44,9 @@ class Optimizer:
         rate = self.learning_rate * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
         correction = math.sqrt(1 - SECOND_MOMENT_DECAY**self.step_count)
         correction /= 1 - FIRST_MOMENT_DECAY**self.step_count
-        update_parameters(
-            *self.buffers, np.float32(rate * correction), np.float32(1 - rate * self.weight_decay)
-        )
+        parameters, gradients, first_moments, second_moments = self.buffers
+        step_size, shrinkage = np.float32(rate * correction), np.float32(1 - rate * self.weight_decay)
+        update_parameters(parameters, gradients, first_moments, second_moments, step_size, shrinkage)
 
 
 @compile_kernel()

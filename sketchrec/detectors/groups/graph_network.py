@@ -99,11 +99,17 @@ class ForwardPass:
         nodes = self._reverse_perceptron("node_hidden", "node_output", node_gradient, output)
         width = nodes.shape[1]
         messages = np.empty_like(edges)
-        for layer, activations in reversed(list(enumerate(self.layers))):
+        for layer in reversed(range(len(self.layers))):
             pooled = self._reverse_perceptron(f"pooling_{layer}", f"update_{layer}", nodes, output)
             endpoints = np.zeros((len(nodes), 2 * width), np.float32)
             _reverse_pooling(
-                self.graph.sources, self.graph.targets, *activations, edges, pooled, messages, endpoints
+                self.graph.sources,
+                self.graph.targets,
+                *self.layers[layer],
+                edges,
+                pooled,
+                messages,
+                endpoints,
             )
             nodes = (
                 nodes + pooled[:, 2 * width :] + self._reverse_linear(f"endpoint_{layer}", endpoints, output)

@@ -33,10 +33,8 @@ def select_held_out_sketches(calibration_sketches: Sequence[Sketch], seed: int) 
 def select_fitting_sketches(batch: Batch) -> np.ndarray:
     """Flag the training sketches that are not held out, or that have a class which the others lack."""
     is_fitted = ~batch.is_calibration
-    calibration = np.flatnonzero(batch.is_calibration)
-    is_fitted[calibration] = ~select_held_out_sketches(
-        [batch.sketches[index] for index in calibration], batch.seed
-    )
+    calibration_sketches = list(compress(batch.sketches, batch.is_calibration))
+    is_fitted[batch.is_calibration] = ~select_held_out_sketches(calibration_sketches, batch.seed)
     labels = {symbol.label for sketch in compress(batch.sketches, is_fitted) for symbol in sketch.symbols}
     return is_fitted | [
         any(symbol.label not in labels for symbol in sketch.symbols) for sketch in batch.sketches

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 lazy from scipy.sparse import csr_array
@@ -134,6 +134,9 @@ def _rasterize_groups(
     group_maps: np.ndarray,
     context_maps: np.ndarray,
 ) -> None:
+    # Passing constants as int64 keeps numba from compiling the callees again for literal types.
+    first_channel: Any = np.int64(0)
+    bin_count: Any = np.int64(ORIENTATION_COUNT)
     for index in range(len(rows)):
         for grid in range(2):
             maps, transform = context_maps[index] if grid else group_maps[index], transforms[index, grid]
@@ -141,9 +144,9 @@ def _rasterize_groups(
             for position in range(first, last + 1):
                 segment = listed_segments[position]
                 start, stop = vertex_offsets[segment], vertex_offsets[segment + 1]
-                add_stroke(vertices, start, stop, transform, maps, np.int64(0), np.int64(ORIENTATION_COUNT))
+                add_stroke(vertices, start, stop, transform, maps, first_channel, bin_count)
                 for end in range(2):
-                    channel = np.int64(ORIENTATION_COUNT)
+                    channel = bin_count
                     if is_cut[segment, end]:
                         step = 2 * end - 1
                         is_inside = first <= position + step <= last

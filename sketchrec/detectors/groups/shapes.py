@@ -155,9 +155,9 @@ class ShapeClassification(FittedStep):
 
     def train_network(self, examples: Examples, symmetry: str, generator: np.random.Generator) -> Network:
         """Train on chunks of sampled rows, and sample the background rows that it errs on more often."""
-        symbol_count = max(np.count_nonzero(examples.grades == 1), 1)
+        symbol_count = max(int(np.count_nonzero(examples.grades == 1)), 1)
         epoch_count = self.epoch_count * min(symbol_count / FULL_SYMBOL_COUNT, 1) ** 0.5
-        row_count = min(epoch_count * symbol_count * STRATUM_SHARES.sum(), self.row_limit)
+        row_count = min(epoch_count * symbol_count * float(STRATUM_SHARES.sum()), self.row_limit)
         chunk_count = int(np.ceil(row_count / CHUNK_ROW_COUNT))
         errors = np.full(len(examples.grades), MINING_FLOOR)
         cumulative_weights = examples.compute_sampling_weights(errors).cumsum()
