@@ -19,7 +19,7 @@ ENTRY_PATTERN = re.compile(r"^\$ (?P<command>python benchmarks/.*)\n(?:(?!\$ |``
 def update_entry(page: Path, command: str) -> None:
     print(f"$ {command}", flush=True)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    output = subprocess.check_output(command, shell=True, cwd=PROJECT_ROOT, env=environment, text=True)
+    output = subprocess.check_output(["bash", "-c", command], cwd=PROJECT_ROOT, env=environment, text=True)
     print(output, flush=True)
     entry = f"$ {command}\n{output.strip('\n')}\n"
     page.write_text(

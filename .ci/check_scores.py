@@ -1,0 +1,23 @@
+"""Fail if an evaluation of mit-circuits scores clearly below the figures in docs/results.md."""
+
+import json
+import sys
+from pathlib import Path
+
+# About two points below the measured scores, since rounding differs between processors.
+MINIMUM_SCORES = {
+    ("classification", "bullseye", "accuracy"): 0.91,
+    ("classification", "zernike", "accuracy"): 0.80,
+    ("classification", "structural", "accuracy"): 0.76,
+    ("classification", "fusion", "accuracy"): 0.955,
+    ("detection", "window", "f1"): 0.88,
+    ("detection", "grouping", "f1"): 0.92,
+}
+
+metrics = json.loads(Path(sys.argv[1]).read_text())
+failures = [
+    f"{method} {name} is {metrics[kind][method][name]:.4f}, expected at least {minimum}"
+    for (kind, method, name), minimum in MINIMUM_SCORES.items()
+    if metrics[kind][method][name] < minimum
+]
+sys.exit("\n".join(failures) or None)
