@@ -74,17 +74,7 @@ DETECTIONS = build_schema(
     ("spans", SPANS),
     ("alternatives", ALTERNATIVES),
 )
-LEARNING_CURVE = build_schema(
-    ("method", pa.string()),
-    ("fold", pa.int32()),
-    ("example_count", pa.int32()),
-    ("sketch_id", pa.string()),
-    ("symbol_id", pa.int32()),
-    ("label", pa.string()),
-    ("predicted_label", pa.string()),
-    ("score", pa.float64()),
-    ("alternatives", ALTERNATIVES),
-)
+LEARNING_CURVE = CLASSIFICATIONS.insert(2, pa.field("example_count", pa.int32()))
 # The state of a fitted step, or a model file: `data` holds the array's bytes in C order.
 ARRAYS = build_schema(
     ("name", pa.string()),

@@ -29,7 +29,8 @@ def encode_ragged(values: np.ndarray | pa.Array, offsets: np.ndarray) -> pa.Arra
 def decode_ragged(column: Column) -> tuple[pa.Array, np.ndarray]:
     """Return the flat values of a list column and int64 offsets that start at 0."""
     array = get_array(column)
-    return array.flatten(), compute_offsets(array.value_lengths().fill_null(0).to_numpy())
+    offsets = array.offsets.to_numpy().astype(np.int64)
+    return array.values[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
 def encode_spans(spans: np.ndarray, offsets: np.ndarray) -> pa.Array:

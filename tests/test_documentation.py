@@ -77,7 +77,7 @@ def test_example_method_works_with_one_registry_line(tmp_path, monkeypatch):
     sketches = generate_sketches(1, 2, 0)
     predicted = Recognizer("nearest_mean").fit(sketches).predict(sketches)["predicted_label"].to_pylist()
     labels = [symbol.label for sketch in sketches for symbol in sketch.symbols]
-    assert sum(map(str.__eq__, predicted, labels)) > 0.8 * len(labels)
+    assert sum(map(str.__eq__, predicted, labels, strict=True)) > 0.8 * len(labels)
 
 
 def test_parameter_reference_is_current():
