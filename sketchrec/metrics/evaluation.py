@@ -13,7 +13,7 @@ from sketchrec.metrics.alignment import align_detections
 from sketchrec.metrics.bootstrap import Bootstrap
 from sketchrec.metrics.classification import evaluate_classifier
 from sketchrec.metrics.detection import evaluate_detector
-from sketchrec.metrics.label_errors import Proposals, propose_from_detections, rank_label_errors
+from sketchrec.metrics.label_errors import Proposals, propose_groupings, rank_label_errors
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference
 from sketchrec.run import Run
@@ -70,18 +70,15 @@ def evaluate_classifiers(reference: Reference, bootstrap: Bootstrap) -> dict[str
 def evaluate_detectors(
     reference: Reference, bootstrap: Bootstrap
 ) -> tuple[dict[str, MethodResult], Proposals | None]:
-    """Return each detector's result, and the label proposals of the one with the highest F1."""
+    """Return each detector's result, and the detectors' label proposals."""
     results: dict[str, MethodResult] = {}
-    proposals = None
+    alignments = []
     path = reference.run.directory / audit_tables.DETECTION_OUTCOMES_FILE
     with pq.ParquetWriter(path, audit_tables.DETECTION_OUTCOMES) as writer:
         for method in list_methods(reference, "detection"):
-            alignment = align_detections(reference, method)
-            result = evaluate_detector(reference, bootstrap, method, alignment, writer)
-            if all(result.error_rate < other.error_rate for other in results.values()):
-                proposals = propose_from_detections(alignment)
-            results[method] = result
-    return results, proposals
+            alignments.append(align_detections(reference, method))
+            results[method] = evaluate_detector(reference, bootstrap, method, alignments[-1], writer)
+    return results, propose_groupings(reference, alignments, list(results.values())) if results else None
 
 
 def compare_methods(

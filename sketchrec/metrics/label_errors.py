@@ -2,7 +2,7 @@
 
 A proposal gives some ink a label, and replaces the labelled symbols on that ink. Its suspicion is the
 probability of the proposal, given that either it or all of the replaced symbols are right.
-Probabilities of a symbol's label are averaged over methods, with weights inverse to their error rates.
+Both probabilities are averaged over methods, with weights inverse to their error rates.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS, SPAN_FIELDS
 from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.audit_tables import LABEL_ERRORS
-from sketchrec.metrics.matching import IOU_THRESHOLD, compute_ratio
+from sketchrec.metrics.matching import IOU_THRESHOLD, compute_ratio, find_matching_pairs
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import Pairs, Regions
@@ -69,6 +69,29 @@ def propose_from_detections(alignment: Alignment) -> Proposals:
     )
 
 
+def propose_groupings(
+    reference: Reference, alignments: Sequence[Alignment], results: Sequence[MethodResult]
+) -> Proposals:
+    """Return the best detector's proposals, each with the weighted mean of its scores from all detectors."""
+    weights = compute_weights(reference, results)
+    proposals = propose_from_detections(alignments[weights.argmax()])
+    probabilities = np.zeros(proposals.regions.row_count)
+    for weight, alignment in zip(weights, alignments, strict=True):
+        rows, detections, _ = find_matching_pairs(proposals.regions, alignment.detections)
+        is_same_label = proposals.regions.labels[rows] == alignment.detections.labels[detections]
+        scores = np.zeros_like(probabilities)
+        np.maximum.at(scores, rows, alignment.probabilities[detections] * is_same_label)
+        probabilities += weight * scores
+    return proposals._replace(probabilities=probabilities)
+
+
+def compute_weights(reference: Reference, results: Sequence[MethodResult]) -> np.ndarray:
+    weights = np.array(
+        [1 / (result.error_rate + 1 / (reference.symbols.row_count + 1)) for result in results]
+    )
+    return weights / weights.sum()
+
+
 def propose_classes(
     reference: Reference, results: Sequence[MethodResult], weights: np.ndarray, support: np.ndarray
 ) -> Proposals:
@@ -113,10 +136,9 @@ def compute_recurrence(
 def rank_label_errors(
     reference: Reference, results: Sequence[MethodResult], detected: Proposals | None
 ) -> pa.Table:
-    """Return the best proposals, at most one per labelled symbol. `detected` is the best detector's."""
+    """Return the best proposals, at most one per labelled symbol. `detected` are the detectors'."""
     symbols = reference.symbols
-    weights = np.array([1 / (result.error_rate + 1 / (symbols.row_count + 1)) for result in results])
-    weights /= weights.sum()
+    weights = compute_weights(reference, results)
     support = np.zeros(symbols.row_count)
     for weight, result in zip(weights, results, strict=True):
         support += weight * result.label_scores

@@ -79,3 +79,13 @@ def test_detection_below_the_threshold_proposes_a_merge_but_no_new_symbol(tmp_pa
     sketch = build_sketch("s", [("a", [0]), ("a", [1])])
     detections = [build_detection(sketch, "a", ink, 0.3, accepted=False) for ink in ([0, 1], [5])]
     assert [row["kind"] for row in rank_suspects(tmp_path, sketch, detections=detections)] == ["merge"]
+
+
+def test_proposal_that_a_second_detector_confirms_ranks_first(tmp_path):
+    sketch = build_sketch("s", [("a", [0])])
+    detections = [
+        build_detection(sketch, "a", ink, score) for ink, score in (([0], 1), ([2], 0.9), ([4], 0.8))
+    ]
+    detections += [build_detection(sketch, "a", [4], 0.8, method="second")]
+    suspects = rank_suspects(tmp_path, sketch, detections=detections)
+    assert [row["spans"][0]["stroke_index"] for row in suspects] == [4, 2]
