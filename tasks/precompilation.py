@@ -3,6 +3,7 @@
 Stages run one method at a time, so without this every worker would compile every kernel.
 """
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,8 +26,10 @@ def get_marker_path(method: str) -> Path:
 def compile_method(method: str) -> None:
     sketches = generate_sketches(2, 1, 0)
     Recognizer(method).fit(sketches).predict(sketches[:1])
-    (path := get_marker_path(method)).parent.mkdir(parents=True, exist_ok=True)
-    path.touch()
+    # The cache directory may be read-only. The marker only saves time.
+    with suppress(OSError):
+        (path := get_marker_path(method)).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
 
 
 def precompile_methods(plan: Plan) -> None:
