@@ -38,7 +38,7 @@ def parse_grid(text: str) -> dict[tuple[str, str], list[str]]:
 class ParameterSweep(EntryTask):
     """Evaluate methods under each combination of the values in `grid`."""
 
-    output_names = ("sweep.parquet",)
+    output_names = ("sweep.parquet", "rejections.parquet")
     corpus = luigi.Parameter(default="", description="Default: the built-in synthetic corpus.")
     grid = luigi.Parameter(description="Space-separated entries such as codebook.codeword_count=50,100,200.")
     methods = luigi.Parameter(default="", description="Default: the methods that have a step in the grid.")
@@ -76,4 +76,7 @@ class ParameterSweep(EntryTask):
         comparison = Comparison(plan_json, tuple(variants), tuple(parse_grid(self.grid)))
         yield (final_stages := [*map(Metrics, variants), comparison])
         stages = [folds, *stages, *tables, *final_stages]
-        self.finish_run(variants[0], stages, collect_files([comparison]), comparison.format_table())
+        files = collect_files([comparison]) | {
+            "rejections.parquet": tables[0].artifact.path / "rejections.parquet"
+        }
+        self.finish_run(variants[0], stages, files, comparison.format_table())
