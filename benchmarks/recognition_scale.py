@@ -1,7 +1,7 @@
 """Measure how RecognizeCorpus scales with the number of sketches and of worker processes.
 
 python benchmarks/recognition_scale.py [--sizes 1000 10000 100000]     generated sketches
-python benchmarks/recognition_scale.py --corpus MANIFEST --sizes 2000  modified copies of a corpus's files
+python benchmarks/recognition_scale.py --corpus MANIFEST --sizes 2000  copies of a corpus's files
 
 Every run reads stroke files, recognizes them and writes the report. Start-up, the duration of a cold run on
 one sketch per worker, is subtracted before rates and ratios are computed. A rerun follows a change of 1% of
@@ -30,6 +30,7 @@ from sketchrec.text_table import format_columns
 type FileWriter = Callable[[Path, int], None]
 
 NIGHT_SECONDS = 8 * 3600
+MIT_LABEL_PATTERN = re.compile(rb'<shape type="(?!(?:sub)?stroke")[^>]*?(?:/>|>.*?</shape>)', re.DOTALL)
 
 
 def write_generated_file(path: Path, index: int) -> None:
@@ -38,8 +39,8 @@ def write_generated_file(path: Path, index: int) -> None:
 
 
 def write_modified_copy(sources: list[Path], path: Path, index: int) -> None:
-    """Copy an MIT XML file with a distinct fraction added to one coordinate, so that no result is reused."""
-    content = sources[index % len(sources)].read_bytes()
+    """Copy an MIT XML file without its labels. A distinct fraction in one coordinate prevents cache hits."""
+    content = MIT_LABEL_PATTERN.sub(b"", sources[index % len(sources)].read_bytes())
     path.write_bytes(re.sub(rb'(<point x="-?\d+)"', rb'\g<1>.%07d"' % index, content, count=1))
 
 

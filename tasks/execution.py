@@ -105,12 +105,13 @@ def run_on_cluster(client: Client, functions: Sequence[Function]) -> Iterator[in
 
 def run_locally(process_count: int, functions: Sequence[Function], on_finish: Callable[[int], None]) -> None:
     """Run each function once. After the death of a worker process, a new pool runs the unfinished ones."""
-    # Dask starts the tasks of a flat graph in descending key order.
-    pending = {("job", -index): (function,) for index, function in enumerate(functions)}
+    # Dask starts the tasks of a flat graph in descending order of their keys as strings.
+    indices = {f"job-{len(functions) - index:09}": index for index in range(len(functions))}
+    pending = {key: (functions[index],) for key, index in indices.items()}
 
-    def finish_job(key: tuple[str, int], *_: object) -> None:
+    def finish_job(key: str, *_: object) -> None:
         del pending[key]
-        on_finish(-key[1])
+        on_finish(indices[key])
 
     for _ in range(MAX_POOL_RESTART_COUNT + 1):
         try:
@@ -131,14 +132,18 @@ def run_locally(process_count: int, functions: Sequence[Function], on_finish: Ca
 def split_items(
     weights: Sequence[int], plan: Plan, min_weight: int, max_weight: int, list_count: int = 1
 ) -> list[slice]:
-    """Divide one of `list_count` item lists into consecutive batches, so that each worker gets several."""
+    """Divide one of `list_count` similar item lists into consecutive batches.
+
+    A batch is a share of the remaining work, so the last ones are small and the workers finish together.
+    """
     if not weights:
         return []
-    target_weight = min(max_weight, max(min_weight, list_count * sum(weights) // (4 * get_slot_count(plan))))
-    batches, start, batch_weight = [], 0, 0
+    share = list_count / (2 * get_slot_count(plan))
+    batches, start, batch_weight, remaining_weight = [], 0, 0, sum(weights)
     for stop, weight in enumerate(weights, 1):
         batch_weight += weight
-        if batch_weight >= target_weight or stop - start == plan.batch_size or stop == len(weights):
+        is_full = batch_weight >= min(max_weight, max(min_weight, share * remaining_weight))
+        if is_full or stop - start == plan.batch_size or stop == len(weights):
             batches.append(slice(start, stop))
-            start, batch_weight = stop, 0
+            start, batch_weight, remaining_weight = stop, 0, remaining_weight - batch_weight
     return batches
