@@ -10,8 +10,8 @@ MINIMUM_SCORES = {
     ("classification", "zernike", "accuracy"): 0.80,
     ("classification", "structural", "accuracy"): 0.76,
     ("classification", "fusion", "accuracy"): 0.955,
-    ("detection", "window", "f1"): 0.88,
-    ("detection", "grouping", "f1"): 0.92,
+    ("detection", "window", "f1"): 0.89,
+    ("detection", "grouping", "f1"): 0.94,
 }
 
 metrics = json.loads(Path(sys.argv[1]).read_text())
