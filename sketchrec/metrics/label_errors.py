@@ -74,7 +74,7 @@ def propose_groupings(
 ) -> Proposals:
     """Return the best detector's proposals, each with the weighted mean of its scores from all detectors."""
     weights = compute_weights(reference, results)
-    proposals = propose_from_detections(alignments[weights.argmax()])
+    proposals = propose_from_detections(alignments[int(weights.argmax())])
     probabilities = np.zeros(proposals.regions.row_count)
     for weight, alignment in zip(weights, alignments, strict=True):
         rows, detections, _ = find_matching_pairs(proposals.regions, alignment.detections)
