@@ -63,7 +63,7 @@ def match_pairs(first: Descriptors, second: Descriptors, pairs: np.ndarray, opti
     return matches
 
 
-@compile_kernel(fastmath=True)
+@compile_kernel(fastmath={"nnan", "ninf", "nsz"})
 def _compute_norm(vector: complex) -> float:
     return math.sqrt(vector.real * vector.real + vector.imag * vector.imag)
 

@@ -12,7 +12,7 @@ ORIENTATION_SCALE = 40.0
 MAX_SQUARED_DISTANCE = 1e8
 
 
-@compile_kernel(fastmath=True)
+@compile_kernel(fastmath={"nnan", "ninf", "nsz"})
 def sum_squared_distances(first: np.ndarray, second: np.ndarray, rotation: complex, limit: float) -> float:
     """Return the weighted sum of squared distances from the rotated samples `first` to the nearest `second`.
 
