@@ -63,8 +63,7 @@ class PredictionTask(EntryTask):
         yield (tables := Tables(plan_json))
         check_rejections(parse_plan(plan_json), Ingest(plan_json).artifact, tables.artifact)
         report = Report(plan_json)
-        yield [*report.requires(), report]
-        result_stages = [*report.requires(), report]
+        yield (result_stages := [*report.requires(), report])
         files = collect_files([*tables.get_sources(), *other_stages, *result_stages])
         summary = (
             format_summary(orjson.loads(files["metrics.json"].read_bytes()))

@@ -11,9 +11,10 @@ from compression import zstd
 from pathlib import Path
 
 from sketchrec.errors import InputError
+from sketchrec.file_digest import hash_file
 from sketchrec.io import limits
 from sketchrec.io.extraction import Member, MemberError, extract_once
-from sketchrec.io.listing import SourceFile, hash_file
+from sketchrec.io.listing import SourceFile
 
 ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar(?:\.(?:gz|bz2|xz|zst))?|tgz|tbz2?|txz|tzst)$", re.IGNORECASE)
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")

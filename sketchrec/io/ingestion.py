@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from sketchrec.file_digest import hash_file
 from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
-from sketchrec.io.listing import describe_output_tables, hash_bytes, hash_file
+from sketchrec.io.listing import describe_output_tables, hash_bytes
 from sketchrec.io.manifests import compile_globs, get_split_role
 from sketchrec.io.readers.record import (
     ENCODING_FAULT,

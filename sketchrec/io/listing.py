@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import xxhash
 
-from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH, MEBIBYTE
+from sketchrec.file_digest import hash_file
+from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH
 
 # The first two tables identify the output directory of an ingestion.
 OUTPUT_TABLES = ("sketches.parquet", "strokes.parquet", "symbols.parquet", "background.parquet")
@@ -31,19 +32,6 @@ class SourceFile(NamedTuple):
 
 def hash_bytes(content: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(content)
-
-
-def hash_file(path: str | Path) -> tuple[int, str]:
-    """Return the size and the digest of a file's content."""
-    digest, size = xxhash.xxh3_128(), 0
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        while block := os.read(descriptor, MEBIBYTE):
-            digest.update(block)
-            size += len(block)
-    finally:
-        os.close(descriptor)
-    return size, digest.hexdigest()
 
 
 def escape_path(path: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sketchrec.file_digest import hash_file
 from sketchrec.registry import METHOD_MODULES, get_method
 from sketchrec.source_digest import PROJECT_ROOT
 from tasks.description import describe_layout, describe_run, summarize_stages
@@ -21,7 +22,7 @@ from tasks.stages.ingestion import Ingest, get_catalog
 from tasks.stages.learning_curve import list_learning_curves
 from tasks.stages.recognition import Recognize
 from tasks.stages.steps import Transform, get_step_graph, list_step_stages
-from tasks.storage.artifact import Artifact, compute_checksum
+from tasks.storage.artifact import Artifact
 from tasks.storage.catalog import LOCATIONS_NAME
 from tasks.storage.keys import Recipe, hash_value
 from tasks.stored_run import StoredRun
@@ -132,7 +133,7 @@ class Report(RunStage):
         return [Tables(self.plan_json), *([Metrics(self.plan_json)] if has_labels else [])]
 
     def get_recipe(self) -> Recipe:
-        assets = {path.name: compute_checksum(path) for path in REPORT_ASSETS.rglob("*") if path.is_file()}
+        assets = {path.name: hash_file(path)[1] for path in REPORT_ASSETS.rglob("*") if path.is_file()}
         inputs = {
             "artifacts": get_artifact_names(self.requires()),
             "run": hash_value(Tables(self.plan_json).describe_run()),

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from sketchrec.file_digest import hash_file
 from tasks.storage.layout import STAGES, TEMPORARY
 
 RECORD_NAME = "record.json"
@@ -24,17 +25,9 @@ PARQUET_OPTIONS = {"compression": "zstd", "write_page_checksum": True}
 type Record = dict[str, Any]
 
 
-def compute_checksum(path: Path) -> str:
-    digest = xxhash.xxh3_128()
-    with path.open("rb") as stream:
-        while block := stream.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
 def describe_file(path: Path) -> dict[str, Any]:
     status = path.stat()
-    description = {"size": status.st_size, "mtime_ns": status.st_mtime_ns, "checksum": compute_checksum(path)}
+    description = {"size": status.st_size, "mtime_ns": status.st_mtime_ns, "checksum": hash_file(path)[1]}
     if path.suffix == ".parquet":
         description["row_count"] = pq.read_metadata(path).num_rows
     return description
@@ -97,7 +90,7 @@ class Artifact:
                 if status.st_size != expected["size"]:
                     return f"{file_name} has {status.st_size} bytes, expected {expected['size']}"
                 is_suspect = is_thorough or status.st_mtime_ns != expected["mtime_ns"]
-                if is_suspect and compute_checksum(path) != expected["checksum"]:
+                if is_suspect and hash_file(path)[1] != expected["checksum"]:
                     return f"{file_name} does not match its checksum"
         except (FileNotFoundError, NotADirectoryError) as error:
             return f"{Path(error.filename).name} is missing"
