@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from sketchrec.classifiers.bullseye_codebook import SymbolCodebook
-from sketchrec.classifiers.bullseye_extraction import BullseyeExtraction
+from sketchrec.classifiers.bullseye.encoding import SymbolCodebook
+from sketchrec.classifiers.bullseye.extraction import BullseyeExtraction
 from sketchrec.columns import decode_boxes, decode_matrix
-from sketchrec.detectors.windows.cropping import POINT_SPACING
-from sketchrec.detectors.windows.encoding import WindowCodebook
-from sketchrec.detectors.windows.frames import iterate_sketch_rows, normalize_boxes
-from sketchrec.detectors.windows.scanning import WindowScan
+from sketchrec.detectors.window.cropping import POINT_SPACING
+from sketchrec.detectors.window.encoding import WindowCodebook
+from sketchrec.detectors.window.frames import iterate_sketch_rows, normalize_boxes
+from sketchrec.detectors.window.scanning import WindowScan
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import normalize_points
 from sketchrec.io.corpus import load_corpus

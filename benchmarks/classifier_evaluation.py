@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.folds import Splitter
 from sketchrec.io.corpus import Corpus
+from sketchrec.learning.folds import Splitter
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from process_measurement import measure_command, measure_task
 
 from sketchrec.synthetic.corpus import write_corpus
-from sketchrec.text_table import format_columns
+from sketchrec.utils.text_table import format_columns
 
 
 def measure_commands(corpus: Path, methods: list[str]) -> dict[str, float]:

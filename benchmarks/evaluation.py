@@ -13,7 +13,7 @@ from typing import Any
 
 from process_measurement import measure_task
 
-from sketchrec.text_table import format_columns
+from sketchrec.utils.text_table import format_columns
 
 
 def format_score(scores: dict[str, Any], name: str) -> str:

@@ -11,11 +11,11 @@ from classifier_evaluation import split_corpus
 from threadpoolctl import threadpool_limits
 
 from sketchrec.io.corpus import load_corpus
-from sketchrec.metrics.matching import match_predictions
+from sketchrec.metrics.detection_matching import match_predictions
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
 from sketchrec.synthetic.pages import shuffle_strokes, tile_sketches
-from sketchrec.text_table import format_columns
+from sketchrec.utils.text_table import format_columns
 
 PAGE_STROKE_COUNTS = (500, 5000)
 TIMED_SKETCH_COUNT = 30

@@ -19,7 +19,7 @@ from lxml import etree
 
 from sketchrec.io.ingestion import ingest_file, plan_files
 from sketchrec.io.readers.xml_document import create_parser
-from sketchrec.io.sources import resolve_corpus
+from sketchrec.io.sources.resolution import resolve_corpus
 from sketchrec.sketch import Sketch
 
 

@@ -20,12 +20,12 @@ from pathlib import Path
 
 from process_measurement import Measurement, measure_task
 
-from sketchrec.io.export_inkml import format_inkml
-from sketchrec.io.sources import resolve_corpus
+from sketchrec.io.export.inkml import format_inkml
+from sketchrec.io.sources.resolution import resolve_corpus
 from sketchrec.sketch import Sketch
 from sketchrec.synthetic.circuits import generate_sketches
 from sketchrec.synthetic.corpus import write_corpus
-from sketchrec.text_table import format_columns
+from sketchrec.utils.text_table import format_columns
 
 type FileWriter = Callable[[Path, int], None]
 

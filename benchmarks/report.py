@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from sketchrec.report.page import REPORT_FILE, write_report
-from tasks.runs import RUN_FILE_NAME, open_run, read_run
-from tests.report.chromium import launch_browser
+from sketchrec.web.report.page import REPORT_FILE, write_report
+from tasks.runs.records import RUN_FILE_NAME, open_run, read_run
+from tests.web.report.chromium import launch_browser
 
 REPETITION_COUNT = 3
 WAIT_FOR_PAINT = "new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))"

@@ -16,13 +16,14 @@ import pyarrow.parquet as pq
 from pipeline.configuration import read_configuration, validate_parameters
 from pipeline.luigi_defaults import apply_defaults
 from sketchrec.errors import InputError
-from sketchrec.io.sources import resolve_corpus
-from tasks.checks import check_rejections
-from tasks.description import describe_layout, describe_run, summarize_stages
-from tasks.execution import close_executors
-from tasks.plan import Plan, parse_plan
-from tasks.runs import RUN_FILE_NAME, save_run
-from tasks.sources import SYNTHETIC_MANIFEST_NAME, store_sources, store_synthetic_corpus
+from sketchrec.io.sources.resolution import resolve_corpus
+from tasks.execution.executors import close_executors
+from tasks.runs.checks import check_rejections
+from tasks.runs.description import describe_layout, describe_run, summarize_stages
+from tasks.runs.plan import Plan, parse_plan
+from tasks.runs.records import RUN_FILE_NAME, save_run
+from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME, store_sources, store_synthetic_corpus
+from tasks.runs.summary import format_closing_summary
 from tasks.stages.base import Stage, get_artifact_names
 from tasks.stages.ingestion import Ingest
 from tasks.storage.layout import (
@@ -34,7 +35,6 @@ from tasks.storage.layout import (
 )
 from tasks.storage.locks import acquire_usage_lock, release_usage_lock
 from tasks.storage.publication import check_output_directory, publish_files
-from tasks.summary import format_closing_summary
 
 type Stages = Generator[Stage | list[Stage], Any]
 

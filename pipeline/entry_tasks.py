@@ -10,12 +10,12 @@ import orjson
 from pipeline.base import EntryTask, Stages
 from pipeline.configuration import parse_methods
 from sketchrec.errors import InputError
-from sketchrec.model_file import check_model_path, save_model
+from sketchrec.io.models.model_file import check_model_path, save_model
 from sketchrec.recognizer import Recognizer
-from tasks.checks import check_rejections, select_methods
-from tasks.plan import parse_plan
-from tasks.precompilation import precompile_methods
-from tasks.sources import store_model
+from tasks.execution.precompilation import precompile_methods
+from tasks.runs.checks import check_rejections, select_methods
+from tasks.runs.plan import parse_plan
+from tasks.runs.sources import store_model
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import Ingest, Strokes, get_catalog

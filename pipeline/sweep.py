@@ -11,8 +11,8 @@ from pipeline.configuration import parse_methods, validate_parameters
 from pipeline.entry_tasks import create_output_directory_parameter, resolve_methods
 from sketchrec.errors import InputError
 from sketchrec.registry import METHOD_MODULES, get_method
-from tasks.checks import check_rejections
-from tasks.plan import Plan, parse_plan
+from tasks.runs.checks import check_rejections
+from tasks.runs.plan import Plan, parse_plan
 from tasks.stages.folds import Folds
 from tasks.stages.ingestion import Ingest
 from tasks.stages.results import Metrics, Tables, collect_files, list_prediction_stages

@@ -2,7 +2,7 @@
 
 lazy from sketchrec.errors import InputError
 lazy from sketchrec.io.corpus import load_corpus, read_sketches
-lazy from sketchrec.model_file import load_model, save_model
+lazy from sketchrec.io.models.model_file import load_model, save_model
 lazy from sketchrec.recognizer import Recognizer
 lazy from sketchrec.sketch import Sketch
 

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from sketchrec.chain import Chain, Parameters, hide_labels, select_fit_subset
 from sketchrec.errors import InputError
-from sketchrec.grouped_split import select_calibration
+from sketchrec.learning.grouped_split import select_calibration
 from sketchrec.registry import get_method
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, ClassifierStep, FittedStep, State

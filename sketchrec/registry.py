@@ -6,12 +6,12 @@ from sketchrec.errors import InputError
 from sketchrec.step import Method
 
 METHOD_MODULES = {
-    "bullseye": "sketchrec.classifiers.bullseye",
+    "bullseye": "sketchrec.classifiers.bullseye.method",
     "zernike": "sketchrec.classifiers.zernike",
-    "structural": "sketchrec.classifiers.structural",
-    "fusion": "sketchrec.classifiers.fusion",
-    "window": "sketchrec.detectors.window",
-    "grouping": "sketchrec.detectors.grouping",
+    "structural": "sketchrec.classifiers.structural.method",
+    "fusion": "sketchrec.classifiers.fusion.method",
+    "window": "sketchrec.detectors.window.method",
+    "grouping": "sketchrec.detectors.grouping.method",
 }
 DEFAULT_CLASSIFIER = "fusion"
 DEFAULT_DETECTOR = "grouping"

@@ -12,7 +12,7 @@ import pytest
 
 from pipeline.parameter_reference import format_reference
 from sketchrec import Recognizer, load_corpus, registry
-from sketchrec.io.sources import list_public_corpora
+from sketchrec.io.sources.resolution import list_public_corpora
 from sketchrec.synthetic.circuits import generate_sketches
 from tests.pipeline.workspace import BIN_DIRECTORY, PROJECT_ROOT
 

@@ -1,7 +1,7 @@
 """The `zernike` method: the classifier of Hse and Newton (2004), the baseline of Oltmans (2007)."""
 
-from sketchrec.classifiers.svm import SvmClassifier
 from sketchrec.classifiers.zernike_features import ZernikeFeatures
+from sketchrec.learning.svm import SvmClassifier
 from sketchrec.step import Method
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from sketchrec.chunks import iterate_chunks
 from sketchrec.columns import encode_matrix
 from sketchrec.features.zernike_moments import compute_magnitudes
 from sketchrec.geometry.normalization import normalize_moments
 from sketchrec.geometry.ragged import InkBatch, gather_symbol_ink
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.step import Batch, Step
+from sketchrec.utils.chunks import iterate_chunks
 
 CHUNK_SYMBOL_COUNT = 512
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
 from sketchrec.geometry.resampling import SYMBOL_POINT_LIMIT, normalize_diameter, resample_strokes
+from sketchrec.utils.compilation import compile_kernel
 
 RING_RADIUS_SHARES = (0.25, 0.5, 1.0)
 SECTOR_COUNT = 8

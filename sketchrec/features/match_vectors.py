@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.features.bullseyes import BIN_COUNT, REVERSAL_MASK, RING_RADIUS_SHARES, SparseHistograms
+from sketchrec.utils.compilation import compile_kernel
 
 # The radial width of each bin, as a share of the outer radius.
 BIN_WIDTHS = np.repeat(np.diff([0, *RING_RADIUS_SHARES]), BIN_COUNT // len(RING_RADIUS_SHARES))

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
+from sketchrec.utils.compilation import compile_kernel
 
 # Channel k holds the angle k * 45 degrees, from the x axis towards the y axis.
 ORIENTATION_COUNT = 4

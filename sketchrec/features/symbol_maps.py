@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.features.orientation_maps import DIRECTION_COUNT, ORIENTATION_COUNT, add_point, add_stroke
 from sketchrec.geometry.ragged import InkBatch
+from sketchrec.utils.compilation import compile_kernel
 
 # (channel_count, cells per side) of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
 MAP_SHAPES = ((ORIENTATION_COUNT, 12), (DIRECTION_COUNT, 7), (2, 8), (ORIENTATION_COUNT, 5))

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_stroke
 from sketchrec.features.symbol_maps import build_grid_transform
 from sketchrec.geometry.ragged import InkBatch
+from sketchrec.utils.compilation import compile_kernel
 
 STEP_COUNT = 40
 MOTION_FEATURE_COUNT = 12

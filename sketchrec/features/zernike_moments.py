@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
+from sketchrec.utils.compilation import compile_kernel
 
 
 def list_moments(order: int) -> np.ndarray:

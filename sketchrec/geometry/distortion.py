@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.utils.compilation import compile_kernel
 
 # Standard deviations at strength 1, for ink that is centered and has a root mean square radius of 1.
 ROTATION_DEVIATION = 0.1

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch
+from sketchrec.utils.compilation import compile_kernel
 
 MIN_STROKE_SHARE = 0.01
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.normalization import normalize_moments
 from sketchrec.geometry.ragged import InkBatch
 from sketchrec.geometry.resampling import resample_strokes
+from sketchrec.utils.compilation import compile_kernel
 
 # In root mean square radii.
 POINT_SPACING = 0.12

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
+from sketchrec.utils.compilation import compile_kernel
 
 # Deviations below this share of the point spacing are pen noise, however short the sub-stroke is.
 NOISE_SHARE = 0.3

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.primitive_fitting import (
     NOISE_SHARE,
     Thresholds,
@@ -17,6 +16,7 @@ from sketchrec.geometry.primitive_fitting import (
     is_smooth_curve,
 )
 from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+from sketchrec.utils.compilation import compile_kernel
 
 KIND_NAMES = ("line", "arc", "ellipse")
 LINE, ARC, ELLIPSE = range(3)

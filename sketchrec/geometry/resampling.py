@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.geometry.ragged import InkBatch
+from sketchrec.utils.compilation import compile_kernel
 
 # Bounds the quadratic search for the diameter of a densely sampled round symbol.
 DIAMETER_CANDIDATE_LIMIT = 2048

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
+from sketchrec.utils.compilation import compile_kernel
 
 # Below this recursion depth a range is split within its middle half, which bounds the time by O(n log n).
 BALANCED_DEPTH = 32

@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
 from sketchrec.io.ingestion import ingest_file, plan_files
-from sketchrec.io.sources import resolve_corpus
+from sketchrec.io.sources.resolution import resolve_corpus
 from sketchrec.sketch import Rejection, Sketch
 
 

@@ -5,11 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from sketchrec.file_digest import hash_file
 from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
-from sketchrec.io.listing import describe_output_tables, hash_bytes
-from sketchrec.io.manifests import compile_globs, get_split_role
 from sketchrec.io.readers.record import (
     ENCODING_FAULT,
     Identity,
@@ -19,7 +16,10 @@ from sketchrec.io.readers.record import (
     Record,
     RecordError,
 )
+from sketchrec.io.sources.listing import describe_output_tables, hash_bytes
+from sketchrec.io.sources.manifests import compile_globs, get_split_role
 from sketchrec.sketch import Rejection, Sketch
+from sketchrec.utils.file_digest import hash_file
 
 # These import numba, which planning must not pay for.
 lazy from sketchrec.io.labelling import build_sketch

@@ -12,9 +12,9 @@ from sketchrec.errors import InputError
 from sketchrec.io.annotations import LabelRow, read_label_rows
 from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MEBIBYTE
-from sketchrec.io.listing import OUTPUT_TABLES, SourceFile, hash_bytes, is_output_directory
-from sketchrec.io.manifests import get_split_role, is_included
-from sketchrec.io.sources import CorpusSource
+from sketchrec.io.sources.listing import OUTPUT_TABLES, SourceFile, hash_bytes, is_output_directory
+from sketchrec.io.sources.manifests import get_split_role, is_included
+from sketchrec.io.sources.resolution import CorpusSource
 
 # A larger file is streamed, or split into parts of about this size if it is line-based.
 PART_BYTES = 8 * MEBIBYTE

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.errors import InputError
 from sketchrec.io.annotations import LabelRow
 from sketchrec.io.delimited_text import normalize_text
@@ -14,6 +13,7 @@ from sketchrec.io.jobs import ReadingSettings
 from sketchrec.io.limits import MAX_COORDINATE
 from sketchrec.io.readers.record import Identity, Record, RecordError, Span, check_point_count, find_spans
 from sketchrec.sketch import Sketch, Symbol, merge_spans
+from sketchrec.utils.compilation import compile_kernel
 
 
 class LabelledInk(NamedTuple):

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.chunks import iterate_chunks
-from sketchrec.metrics.matching import IOU_THRESHOLD, compute_box_overlaps, match_pairs
+from sketchrec.io.result_tables import iterate_method_rows
+from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_box_overlaps, match_pairs
 from sketchrec.metrics.reference import REGION_COLUMNS, Reference, collect_regions, select_sketches
 from sketchrec.metrics.regions import Pairs, Regions, count_shared_points
 from sketchrec.metrics.stroke_labels import label_strokes
-from sketchrec.result_tables import iterate_method_rows
+from sketchrec.utils.chunks import iterate_chunks
 
 CHUNK_SKETCH_COUNT = 2048
 # Boxes with a lower IoU are unrelated.

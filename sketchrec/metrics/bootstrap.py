@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sketchrec.metrics.matching import compute_ratio
+from sketchrec.metrics.detection_matching import compute_ratio
 
 LEVEL = 0.95
 RESAMPLE_COUNT = 2000

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from sketchrec.chunks import iterate_chunks
 from sketchrec.geometry.boxes import compute_areas, compute_intersections, compute_iou
+from sketchrec.io.result_tables import is_evaluation
 from sketchrec.metrics.breakdowns import (
     SCORE_BIN_COUNT,
     find_score_bins,
     list_confusion_cells,
     list_score_bins,
 )
-from sketchrec.metrics.matching import IOU_THRESHOLD, compute_ratio, find_matching_pairs
+from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_ratio, find_matching_pairs
 from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import Pairs, Regions, find_maximum_rows, find_touching_boxes, take_or_fill
 from sketchrec.registry import get_method
-from sketchrec.result_tables import is_evaluation
+from sketchrec.utils.chunks import iterate_chunks
 
 CHUNK_SKETCH_COUNT = 32
 # The count, and the sums of score, overlap, their squares and their product.

@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
-from sketchrec.chunks import iterate_chunks
 from sketchrec.columns import decode_ragged
+from sketchrec.io.result_tables import BATCH_ROW_COUNT, is_evaluation, iterate_method_rows
 from sketchrec.metrics.bootstrap import Bootstrap
 from sketchrec.metrics.breakdowns import list_confusion_cells, measure_calibration, tabulate_columns
-from sketchrec.metrics.matching import compute_f1_scores, compute_ratio
+from sketchrec.metrics.detection_matching import compute_f1_scores, compute_ratio
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference, index_sketches, take_names
 from sketchrec.metrics.regions import find_indices
-from sketchrec.result_tables import BATCH_ROW_COUNT, is_evaluation, iterate_method_rows
+from sketchrec.utils.chunks import iterate_chunks
 
 COLUMNS = ("sketch_id", "symbol_id", "predicted_label", "score", "alternatives")
 

@@ -11,9 +11,9 @@ lazy import pyarrow.compute as pc
 
 from sketchrec.columns import decode_spans
 from sketchrec.errors import InputError
+from sketchrec.io.result_tables import iterate_batches, iterate_method_rows
 from sketchrec.metrics.audit_tables import CLASSIFICATION_OUTCOMES_FILE, DETECTION_OUTCOMES_FILE, METRICS_FILE
 from sketchrec.metrics.summary import HEADLINE_METRICS
-from sketchrec.result_tables import iterate_batches, iterate_method_rows
 
 # `symbol_id` changes when another symbol of the sketch is relabelled, so a symbol is identified by its ink.
 SYMBOL_KEYS = ["sketch_id", "label", "span_hash"]

@@ -10,14 +10,7 @@ from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.bootstrap import Bootstrap
 from sketchrec.metrics.breakdowns import list_confusion_cells, measure_calibration, tabulate_columns
 from sketchrec.metrics.candidates import evaluate_candidates
-from sketchrec.metrics.error_kinds import (
-    ERROR_KINDS,
-    Errors,
-    classify_errors,
-    summarize_errors,
-    write_outcomes,
-)
-from sketchrec.metrics.matching import (
+from sketchrec.metrics.detection_matching import (
     IOU_THRESHOLD,
     Curve,
     compute_average_precision,
@@ -25,6 +18,13 @@ from sketchrec.metrics.matching import (
     compute_f1_scores,
     compute_ratio,
     compute_recall_at_precision,
+)
+from sketchrec.metrics.error_kinds import (
+    ERROR_KINDS,
+    Errors,
+    classify_errors,
+    summarize_errors,
+    write_outcomes,
 )
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
-from sketchrec.chunks import iterate_chunks
 from sketchrec.geometry.boxes import compute_iou
+from sketchrec.io.result_tables import BATCH_ROW_COUNT
 from sketchrec.metrics.alignment import Alignment
-from sketchrec.metrics.matching import IOU_THRESHOLD, compute_f1_scores
+from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_f1_scores
 from sketchrec.metrics.reference import Reference, take_names
 from sketchrec.metrics.regions import Pairs, find_maximum_rows, take_or_fill
-from sketchrec.result_tables import BATCH_ROW_COUNT
+from sketchrec.utils.chunks import iterate_chunks
 
 # An error has the first kind that applies to it.
 ERROR_KINDS = ("duplicate", "merge", "wrong_class", "split", "poor_box", "false_detection", "miss")

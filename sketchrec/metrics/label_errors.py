@@ -14,7 +14,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS, SPAN_FIELDS
 from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.audit_tables import LABEL_ERRORS
-from sketchrec.metrics.matching import IOU_THRESHOLD, compute_ratio, find_matching_pairs
+from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_ratio, find_matching_pairs
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import Pairs, Regions

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.tables import BOX_COLUMNS
-from sketchrec.chunks import iterate_chunks
 from sketchrec.columns import get_array
 from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.io.result_tables import iterate_batches, read_labels, read_test_sketches
 from sketchrec.metrics.regions import Regions, find_indices
-from sketchrec.result_tables import iterate_batches, read_labels, read_test_sketches
 from sketchrec.run import Run
+from sketchrec.utils.chunks import iterate_chunks
 
 REGION_COLUMNS = ("sketch_id", "label", *BOX_COLUMNS, "spans")
 LOADED_SKETCH_COUNT = 256

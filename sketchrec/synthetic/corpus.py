@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sketchrec.io.export_inkml import format_inkml
+from sketchrec.io.export.inkml import format_inkml
 from sketchrec.synthetic.circuits import WIRE_LABEL, iterate_sketches
 
 MANIFEST = f"""\

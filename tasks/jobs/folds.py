@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from schemas.manifest import Manifest
 from schemas.tables import FOLDS
-from sketchrec.folds import Fold, Splitter
+from sketchrec.learning.folds import Fold, Splitter
 from tasks.storage.artifact import Artifact, Record, write_table
 from tasks.storage.catalog import Catalog
 from tasks.storage.layout import FOLDS_NAME

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sketchrec.few_examples import rank_examples, select_examples
-from sketchrec.folds import Fold
+from sketchrec.learning.few_examples import rank_examples, select_examples
+from sketchrec.learning.folds import Fold
 from sketchrec.recognizer import Recognizer
 from tasks.storage.artifact import Artifact, Record, write_table
 from tasks.storage.batches import ROWS_NAME

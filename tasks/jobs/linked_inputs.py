@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact, Record
-from tasks.stored_run import StoredRun
 
 
 @contextmanager

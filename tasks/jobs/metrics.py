@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tasks.jobs.linked_inputs import extend_run
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact, Record
-from tasks.stored_run import StoredRun
 lazy from sketchrec.metrics.evaluation import evaluate_run
 
 

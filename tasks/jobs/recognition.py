@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from sketchrec.model_file import load_model
+from sketchrec.io.models.model_file import load_model
 from tasks.jobs.isolation import write_rows
 from tasks.storage.batches import BatchSet, Location
 from tasks.storage.sketch_rows import read_sketches

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tasks.jobs.linked_inputs import extend_run
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact, Record
-from tasks.stored_run import StoredRun
-lazy from sketchrec.report.page import write_report
+lazy from sketchrec.web.report.page import write_report
 
 
 def write_report_artifact(

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.array_table import encode_arrays
 from sketchrec.chain import hide_labels
 from sketchrec.errors import InputError
 from sketchrec.step import Batch, FittedStep, MethodKind, Step
+from sketchrec.utils.array_table import encode_arrays
 from tasks.jobs.isolation import write_rows
 from tasks.storage.artifact import Artifact, Record, write_table
 from tasks.storage.batches import BatchSet, Location

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from schemas.tables import CLASSIFICATIONS, DETECTIONS, LEARNING_CURVE, REJECTIONS
-from sketchrec.chunks import iterate_chunks
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.step import MethodKind
+from sketchrec.utils.chunks import iterate_chunks
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record, write_table
 from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import luigi
 
-from tasks.plan import Plan, parse_plan
+from tasks.runs.plan import Plan, parse_plan
 from tasks.storage.artifact import RECORD_NAME, Artifact
 from tasks.storage.keys import Recipe, hash_value
 from tasks.storage.layout import LOCKS

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from sketchrec.folds import Fold
+from sketchrec.learning.folds import Fold
 from tasks.jobs.folds import load_folds, write_folds
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.ingestion import Ingest, get_catalog

@@ -3,9 +3,9 @@
 from functools import lru_cache, partial
 from pathlib import Path
 
-from tasks.execution import Job, run_jobs, split_items
-from tasks.plan import parse_plan
-from tasks.sources import load_file_jobs
+from tasks.execution.executors import Job, run_jobs, split_items
+from tasks.runs.plan import parse_plan
+from tasks.runs.sources import load_file_jobs
 from tasks.stages.base import SingleArtifactStage
 from tasks.storage.artifact import Artifact
 from tasks.storage.catalog import Catalog

@@ -5,12 +5,12 @@ from functools import cached_property, partial
 import luigi
 import pyarrow.compute as pc
 
-from sketchrec.folds import Fold
+from sketchrec.learning.folds import Fold
 from sketchrec.recognizer import Recognizer
 from sketchrec.registry import METHOD_MODULES, get_method
-from tasks.execution import Job, run_jobs
+from tasks.execution.executors import Job, run_jobs
 from tasks.jobs.learning_curve import evaluate_few_examples
-from tasks.plan import parse_plan
+from tasks.runs.plan import parse_plan
 from tasks.stages.base import Stage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import get_catalog

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from tasks.execution import Function, Job, run_jobs, split_items
-from tasks.plan import Plan
+from tasks.execution.executors import Function, Job, run_jobs, split_items
+from tasks.runs.plan import Plan
 from tasks.storage.artifact import Record, write_table
 from tasks.storage.batches import BatchSet, encode_locations
 from tasks.storage.catalog import Catalog

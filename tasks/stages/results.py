@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from sketchrec.file_digest import hash_file
 from sketchrec.registry import METHOD_MODULES, get_method
-from sketchrec.source_digest import PROJECT_ROOT
-from tasks.description import describe_layout, describe_run, summarize_stages
-from tasks.execution import Job, run_jobs
+from sketchrec.utils.file_digest import hash_file
+from sketchrec.utils.source_digest import PROJECT_ROOT
+from tasks.execution.executors import Job, run_jobs
 from tasks.jobs.metrics import write_metrics_artifact
 from tasks.jobs.report import write_report_artifact
 from tasks.jobs.tables import Predictions, write_tables
-from tasks.plan import parse_plan
+from tasks.runs.description import describe_layout, describe_run, summarize_stages
+from tasks.runs.plan import parse_plan
+from tasks.runs.stored_run import StoredRun
 from tasks.stages.base import SingleArtifactStage, Stage, get_artifact_names
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import Ingest, get_catalog
@@ -25,9 +26,8 @@ from tasks.stages.steps import Transform, get_step_graph, list_step_stages
 from tasks.storage.artifact import Artifact
 from tasks.storage.catalog import LOCATIONS_NAME
 from tasks.storage.keys import Recipe, hash_value
-from tasks.stored_run import StoredRun
 
-REPORT_ASSETS = PROJECT_ROOT / "sketchrec" / "report" / "assets"
+REPORT_ASSETS = PROJECT_ROOT / "sketchrec" / "web" / "report" / "assets"
 
 
 def list_prediction_stages(plan_json: str) -> list[Stage]:

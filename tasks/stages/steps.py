@@ -11,14 +11,14 @@ import numpy as np
 from sketchrec.chain import Chain
 from sketchrec.registry import get_method
 from sketchrec.step import FittedStep
-from tasks.execution import Function, Job, run_jobs
+from tasks.execution.executors import Function, Job, run_jobs
 from tasks.jobs.steps import StepInput, fit_step, transform_sketches
-from tasks.plan import parse_plan
+from tasks.runs.plan import parse_plan
+from tasks.runs.step_graph import Application, Fitting, StepGraph
 from tasks.stages.base import Stage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows
-from tasks.step_graph import Application, Fitting, StepGraph
 from tasks.storage.batches import BatchSet
 from tasks.storage.keys import Recipe
 from tasks.storage.step_rows import load_index

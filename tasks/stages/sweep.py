@@ -4,8 +4,8 @@ import luigi
 import orjson
 import pyarrow as pa
 
-from sketchrec.text_table import format_columns
-from tasks.plan import parse_plan
+from sketchrec.utils.text_table import format_columns
+from tasks.runs.plan import parse_plan
 from tasks.stages.base import SingleArtifactStage, get_artifact_names
 from tasks.stages.results import Metrics
 from tasks.storage.artifact import Artifact, write_table

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from sketchrec.file_digest import hash_file
+from sketchrec.utils.file_digest import hash_file
 from tasks.storage.layout import STAGES, TEMPORARY
 
 RECORD_NAME = "record.json"

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from schemas.tables import FORMAT_VERSION
-from sketchrec.source_digest import collect_source_digests
+from sketchrec.utils.source_digest import collect_source_digests
 
 LIBRARIES = ("lxml", "numba", "numpy", "pyarrow", "scikit-learn", "scipy", "svgelements")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.array_table import decode_arrays
 from sketchrec.step import State
+from sketchrec.utils.array_table import decode_arrays
 from tasks.storage.artifact import Artifact
 from tasks.storage.batches import Location, decode_locations, read_locations
 from tasks.storage.layout import STATE_NAME

@@ -9,7 +9,7 @@ from sketchrec.columns import decode_matrix
 from sketchrec.features.zernike_moments import compute_magnitudes, list_moments
 from sketchrec.recognizer import Recognizer
 from sketchrec.step import Batch
-from tests.matching.shapes import (
+from tests.classifiers.structural.shapes import (
     DEGENERATE_SHAPES,
     SHAPES,
     build_sketch,

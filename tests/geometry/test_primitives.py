@@ -1,11 +1,17 @@
 import numpy as np
 import pytest
 
-from sketchrec.classifiers.structural_primitives import Primitives
+from sketchrec.classifiers.structural.primitives import Primitives
 from sketchrec.columns import decode_matrix
 from sketchrec.geometry.primitives import KIND_NAMES
 from sketchrec.step import Batch
-from tests.matching.shapes import SHAPES, build_sketch, draw_arc, draw_polyline, extract_primitives
+from tests.classifiers.structural.shapes import (
+    SHAPES,
+    build_sketch,
+    draw_arc,
+    draw_polyline,
+    extract_primitives,
+)
 
 CIRCLE = draw_arc(0, 50)
 

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.errors import InputError
-from sketchrec.io import ingestion, listing
+from sketchrec.io import ingestion
 from sketchrec.io.corpus import load_corpus, read_sketches
 from sketchrec.io.ingestion import TransientRejection, ingest_file, plan_files
 from sketchrec.io.readers import record
-from sketchrec.io.sources import resolve_corpus
+from sketchrec.io.sources import listing
+from sketchrec.io.sources.resolution import resolve_corpus
 from tests.io.support import (
     EXAMPLE_DIRECTORY,
     LINE_INKML,

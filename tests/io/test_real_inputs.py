@@ -8,8 +8,8 @@ import pytest
 
 from sketchrec.io.corpus import load_corpus, read_sketches
 from sketchrec.io.ingestion import ingest_file, plan_files
-from sketchrec.io.manifests import is_included, load_manifest
-from sketchrec.io.sources import PUBLIC_DIRECTORY, resolve_corpus
+from sketchrec.io.sources.manifests import is_included, load_manifest
+from sketchrec.io.sources.resolution import PUBLIC_DIRECTORY, resolve_corpus
 from sketchrec.sketch import Sketch
 from tests.io.support import list_strokes
 

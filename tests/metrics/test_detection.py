@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sketchrec import result_tables
+from sketchrec.io import result_tables
 from sketchrec.metrics import alignment, candidates
 from sketchrec.metrics.detection import subsample_curve
+from sketchrec.metrics.detection_matching import compute_curve, compute_recall_at_precision
 from sketchrec.metrics.evaluation import evaluate_run
-from sketchrec.metrics.matching import compute_curve, compute_recall_at_precision
 from sketchrec.step import Method
 from tests.metrics.runs import build_detection, build_sketch, write_run
 

@@ -9,10 +9,10 @@ lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.io.listing import OUTPUT_TABLES
 from sketchrec.io.readers.parquet_file import convert_arrow_errors
 from sketchrec.io.readers.record import Group, Identity, InkFile, Reader, Record, RecordError, capture_error
 from sketchrec.io.readers.row_groups import Rows, SketchRows
+from sketchrec.io.sources.listing import OUTPUT_TABLES
 lazy from schemas import tables
 
 BATCH_ROW_COUNT = 2048

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.compilation import compile_kernel
 from sketchrec.io.readers.record import check_point_count
+from sketchrec.utils.compilation import compile_kernel
 
 # A value's marker: the prefix in the low two bits, plus flags.
 EXPLICIT, FIRST_DIFFERENCE, SECOND_DIFFERENCE, PREFIX_MASK = 1, 2, 3, 3

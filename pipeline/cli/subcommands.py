@@ -1,0 +1,122 @@
+"""The subcommands of `sketchrec`: each `run_<name>` calls the audit code and prints the result."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from pipeline.cli import formatting
+from pipeline.cli.audit.inventory import (
+    check_root,
+    describe_inventory,
+    find_artifact,
+    list_artifacts,
+    list_batches,
+    measure_size,
+)
+from sketchrec.errors import InputError
+from tasks.runs.records import RunRecord, find_run, list_runs, open_run
+from tasks.storage.locks import exclude_runs
+lazy from pipeline.cli.audit.difference import compare_runs
+lazy from pipeline.cli.audit.inspection import inspect_artifact
+lazy from pipeline.cli.audit.pruning import delete_paths, find_unused_paths
+lazy from pipeline.cli.audit.recomputation import has_current_code, verify_sample
+lazy from pipeline.cli.audit.verification import verify_content, verify_independence, verify_presence
+lazy from sketchrec.io.export.run_export import export_run
+lazy from sketchrec.registry import get_method
+lazy from sketchrec.web.report.drawing import draw_sketch
+lazy from sketchrec.web.report.step_geometry import load_drawable_table
+
+
+def print_result(
+    arguments: Namespace, result: dict[str, Any], format_text: Callable[[dict[str, Any]], str]
+) -> None:
+    print(
+        orjson.dumps(result, option=orjson.OPT_INDENT_2).decode() if arguments.json else format_text(result)
+    )
+
+
+def resolve_run(arguments: Namespace, reference: str) -> RunRecord:
+    return find_run(reference, arguments.root, arguments.artifact_directory is not None)
+
+
+def run_list(arguments: Namespace) -> None:
+    check_root(arguments.root)
+    print_result(arguments, describe_inventory(arguments.root), formatting.format_inventory)
+
+
+def run_inspect(arguments: Namespace) -> None:
+    if artifact := find_artifact(arguments.artifact, arguments.root):
+        print_result(arguments, inspect_artifact(artifact, arguments.rows), formatting.format_inspection)
+    else:
+        print_result(arguments, resolve_run(arguments, arguments.artifact).content, formatting.format_run)
+
+
+def run_verify(arguments: Namespace) -> int:
+    check_root(root := arguments.root)
+    runs, artifacts = list_runs(root), [*list_artifacts(root), *list_batches(root)]
+    faults = [fault for artifact in artifacts for fault in verify_content(artifact)]
+    damaged = {name for name, _ in faults}
+    recomputed_count = 0
+    for run in runs:
+        faults += verify_presence(run)
+        if any(artifact.name in damaged or artifact.find_fault() for artifact in run.artifacts):
+            continue
+        faults += verify_independence(run)
+        if arguments.recompute and has_current_code(run):
+            faults += verify_sample(run, arguments.recompute)
+            recomputed_count += 1
+        elif arguments.recompute:
+            print(f"run {run.run_id} is not recomputed: the code or the libraries have changed since")
+    for name, fault in dict.fromkeys(faults):
+        print(f"FAULT {name}: {fault}")
+    recomputed = f", recomputed a sample of {recomputed_count} runs" if arguments.recompute else ""
+    print(f"Checked {len(artifacts)} artifacts and {len(runs)} runs{recomputed}: {len(set(faults))} faults")
+    return 1 if faults else 0
+
+
+def run_diff(arguments: Namespace) -> None:
+    runs = (resolve_run(arguments, reference) for reference in (arguments.before, arguments.after))
+    print_result(arguments, compare_runs(*runs), formatting.format_difference)
+
+
+def run_prune(arguments: Namespace) -> None:
+    check_root(root := arguments.root)
+    with exclude_runs(root) as is_idle:
+        if not is_idle:
+            print(f"A run is using {root}, so nothing is deleted. Prune again when it has finished.")
+            return
+        sizes = {path: measure_size(path) for path in find_unused_paths(root, arguments.keep)}
+        if arguments.delete:
+            delete_paths(root, list(sizes))
+    for path, size in sizes.items():
+        print(f"{formatting.format_size(size):>9}  {path.relative_to(root)}")
+    total = f"{len(sizes)} entries, {formatting.format_size(sum(sizes.values()))}"
+    print(f"Deleted {total}" if arguments.delete else f"Dry run: --delete would delete {total}")
+
+
+def run_draw(arguments: Namespace) -> None:
+    with open_run(resolve_run(arguments, arguments.run)) as run:
+        stages: dict[str, tuple[str, str] | None] = {"ingest": None}
+        for method in (method for method, folds in run.layout.get("steps", {}).items() if folds):
+            step_names = [step.name for step in get_method(method).steps]
+            stages |= {name: (method, name) for name in step_names}
+            stages.setdefault(method, (method, step_names[-1]))
+        if arguments.stage not in stages:
+            raise InputError(f"the run has no stage {arguments.stage!r}; expected one of {', '.join(stages)}")
+        [sketch] = run.load_sketches([arguments.sketch_id])
+        stage = stages[arguments.stage]
+        draw_sketch(
+            sketch, load_drawable_table(run, *stage, sketch.sketch_id) if stage else None, arguments.output
+        )
+    print(f"Wrote {arguments.output}")
+
+
+def run_export(arguments: Namespace) -> None:
+    with open_run(resolve_run(arguments, arguments.run)) as run:
+        summary = export_run(run, arguments.format, arguments.output, arguments.method)
+    print(
+        f"Exported {summary.symbol_count:,} symbols in {summary.sketch_count:,} sketches "
+        f"(method {summary.method}) to {arguments.output}"
+    )

@@ -1,1 +1,0 @@
-"""The members of the `fusion` ensemble and their training."""

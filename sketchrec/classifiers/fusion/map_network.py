@@ -1,0 +1,29 @@
+"""The `map_network` step: a perceptron on the maps of the whole symbol."""
+
+import numpy as np
+
+from sketchrec.classifiers.fusion.member import NetworkMember, Trainer
+from sketchrec.features.symbol_maps import compute_map_features
+from sketchrec.geometry.ragged import InkBatch
+from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
+from sketchrec.step import State
+
+DROPOUT = 0.1
+
+
+class MapNetwork(NetworkMember):
+    """Classify each symbol by its orientation, direction, landmark and pen-up maps."""
+
+    name = "map_network"
+    sample_factor = 300
+
+    def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+        return compute_map_features(ink, elongations)
+
+    def create_trainer(
+        self, features: np.ndarray, class_count: int, is_ordered: bool, generator: np.random.Generator
+    ) -> Trainer:
+        return NetworkTrainer(features, class_count, generator, dropout=DROPOUT, input_dropout=DROPOUT)
+
+    def compute_logits(self, network: State, features: np.ndarray) -> np.ndarray:
+        return compute_logits(network, features)

@@ -1,0 +1,62 @@
+"""The `fusion` method: a calibrated ensemble of a map network and a trajectory network."""
+
+import numpy as np
+from pydantic import Field
+
+from sketchrec.classifiers.fusion.map_network import MapNetwork
+from sketchrec.classifiers.fusion.size_model import SizeModel
+from sketchrec.classifiers.fusion.trajectory_network import TrajectoryNetwork
+from sketchrec.columns import decode_matrix
+from sketchrec.neural.optimizer import compute_softmax
+from sketchrec.step import Batch, ClassifierStep, Method, State
+
+# The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
+DEFAULT_SLOPE = 1.4
+SLOPE_CANDIDATES = DEFAULT_SLOPE * 2 ** (np.arange(-24, 17) / 16)
+SLOPE_PRIOR_DEVIATION = 0.2
+
+
+class FusionClassifier(ClassifierStep):
+    """Average the networks' logits, calibrate them, and optionally add the evidence of absolute size."""
+
+    name = "fusion"
+    inputs = (MapNetwork.name, TrajectoryNetwork.name, SizeModel.name)
+    # `fit` reads the members' states only; the smallest subset keeps its input tables cheap.
+    fit_subset = "calibration"
+
+    trajectory_weight: float = Field(
+        0.4, ge=0, le=1, description="Weight of the trajectory network; the map network has the remainder."
+    )
+    size_weight: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="Weight of a symbol's absolute size. At 0, results do not depend on units. Raise it only "
+        "if the model will be applied to ink in the units of its training corpus.",
+    )
+
+    def fit(self, batch: Batch) -> State:
+        maps, trajectories = batch.states[MapNetwork.name], batch.states[TrajectoryNetwork.name]
+        logits = self.average_logits(maps["held_out_logits"], trajectories["held_out_logits"])
+        return {"classes": maps["classes"], "slope": np.array(select_slope(logits, maps["held_out_targets"]))}
+
+    def predict_proba(self, batch: Batch) -> np.ndarray:
+        maps, trajectories, sizes = (decode_matrix(batch.tables[name]["logits"]) for name in self.inputs)
+        logits = batch.states[self.name]["slope"] * self.average_logits(maps, trajectories)
+        return compute_softmax(logits + self.size_weight * sizes)
+
+    def average_logits(self, maps: np.ndarray, trajectories: np.ndarray) -> np.ndarray:
+        return (1 - self.trajectory_weight) * maps.astype(np.float64) + self.trajectory_weight * trajectories
+
+
+def select_slope(logits: np.ndarray, targets: np.ndarray) -> float:
+    """Return the inverse temperature of greatest posterior probability under a log-normal prior."""
+    losses = [
+        0.5 * (np.log(slope / DEFAULT_SLOPE) / SLOPE_PRIOR_DEVIATION) ** 2
+        - np.log(compute_softmax(slope * logits)[np.arange(len(targets)), targets]).sum()
+        for slope in SLOPE_CANDIDATES
+    ]
+    return float(SLOPE_CANDIDATES[np.argmin(losses)])
+
+
+METHOD = Method("classification", (MapNetwork, TrajectoryNetwork, SizeModel, FusionClassifier))

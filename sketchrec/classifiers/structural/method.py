@@ -1,0 +1,48 @@
+"""The `structural` method: the primitive matcher of Deng, Wu, Yang and Zhao."""
+
+import numpy as np
+
+from sketchrec.classifiers.structural.correspondences import Correspondences
+from sketchrec.classifiers.structural.primitives import Primitives
+from sketchrec.columns import decode_matrix
+from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.step import Batch, ClassifierStep, Method, State
+
+# The exponent where every training symbol is an example, and the center of its prior.
+DEFAULT_EXPONENT = 10.0
+EXPONENT_CANDIDATES = DEFAULT_EXPONENT * 2 ** (np.arange(-12, 7) / 4)
+# Keeps the ratio of two costs finite at a perfect match.
+COST_OFFSET = 1.0
+
+
+class CostRanking(ClassifierStep):
+    """Rank classes by matching cost, with probabilities proportional to a negative power of the cost."""
+
+    name = "ranking"
+    inputs = ("correspondences",)
+
+    def fit(self, batch: Batch) -> State:
+        """Choose the exponent of greatest posterior probability under a log-normal prior."""
+        table, classes = batch.tables["correspondences"], batch.states["correspondences"]["classes"]
+        offsets = compute_offsets([len(sketch.symbols) for sketch in batch.sketches])
+        labels = batch.get_labels()[offsets[table["sketch_index"].to_numpy()] + table["symbol_id"].to_numpy()]
+        costs, targets = decode_matrix(table["class_costs"]), np.searchsorted(classes, labels)
+        losses = [
+            2 * np.log(exponent / DEFAULT_EXPONENT) ** 2
+            - np.log(convert_costs(costs, exponent)[np.arange(len(targets)), targets] + 1e-9).sum()
+            for exponent in EXPONENT_CANDIDATES
+        ]
+        return {"classes": classes, "exponent": np.array(EXPONENT_CANDIDATES[np.argmin(losses)])}
+
+    def predict_proba(self, batch: Batch) -> np.ndarray:
+        costs = decode_matrix(batch.tables["correspondences"]["class_costs"])
+        return convert_costs(costs, float(batch.states[self.name]["exponent"]))
+
+
+def convert_costs(costs: np.ndarray, exponent: float) -> np.ndarray:
+    """Return probabilities for costs of shape (symbol_count, class_count). Each row has a finite cost."""
+    weights = ((costs.min(axis=1, keepdims=True) + COST_OFFSET) / (costs + COST_OFFSET)) ** exponent
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+METHOD = Method("classification", (Primitives, Correspondences, CostRanking))

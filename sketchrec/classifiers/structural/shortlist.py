@@ -1,0 +1,45 @@
+"""A cheap, rotation-invariant preselection of references, which bounds the matches per symbol."""
+
+import numpy as np
+
+from sketchrec.classifiers.structural.descriptors import TANGENT_X, TANGENT_Y, WEIGHT, Descriptors, X, Y
+from sketchrec.utils.linear_algebra import multiply_rows
+
+# In root mean square radii of the symbol.
+RING_RADII = np.array([0.2, 0.6, 1.0, 1.4, 1.8], np.float32)
+RING_WIDTH = 0.25
+HARMONIC_COUNT = 7
+
+
+def compute_signatures(descriptors: Descriptors) -> np.ndarray:
+    """Return, per ring around the centroid, the angular Fourier magnitudes of the ink and its orientation."""
+    samples = descriptors.samples
+    weights = samples[:, WEIGHT]
+    points = np.where(weights > 0, samples[:, X] + 1j * samples[:, Y], 0)
+    radii = np.abs(points)
+    bearings = points / np.maximum(radii, 1e-6)
+    radii /= np.maximum(np.sqrt((weights * radii**2).sum(axis=1, keepdims=True)), 1e-6)
+    exponents = np.minimum(((radii[:, None] - RING_RADII[:, None]) / RING_WIDTH) ** 2 / 2, 40)
+    rings = weights[:, None] * np.exp(-exponents)
+    # 1 for radial ink and -1 for tangential ink.
+    orientations = (((samples[:, TANGENT_X] + 1j * samples[:, TANGENT_Y]) * bearings.conj()) ** 2).real
+    harmonics = np.vander(bearings.ravel(), HARMONIC_COUNT).reshape(*bearings.shape, HARMONIC_COUNT)
+    channels = np.concatenate([rings, rings * orientations[:, None]], axis=1)
+    return np.abs(channels @ harmonics).reshape(len(samples), channels.shape[1] * HARMONIC_COUNT)
+
+
+def select_candidates(
+    signatures: np.ndarray, reference_signatures: np.ndarray, reference_classes: np.ndarray, count: int
+) -> np.ndarray:
+    """Return, per row of `signatures`, the indices of the `count` nearest references.
+
+    One class gets at most a third of `count` while other references remain, so that the second and third
+    alternatives are matched too. `reference_classes` is sorted.
+    """
+    products = multiply_rows(signatures, reference_signatures.T)
+    order = np.argsort(np.square(reference_signatures).sum(axis=1) - 2 * products, axis=1, kind="stable")
+    ranks_in_class = np.arange(len(reference_classes)) - np.searchsorted(reference_classes, reference_classes)
+    is_surplus = np.empty(order.shape, bool)
+    order_by_class = np.argsort(reference_classes[order], axis=1, kind="stable")
+    np.put_along_axis(is_surplus, order_by_class, ranks_in_class >= max(count // 3, 1), axis=1)
+    return np.take_along_axis(order, np.argsort(is_surplus, axis=1, kind="stable")[:, :count], axis=1)

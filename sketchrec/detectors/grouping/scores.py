@@ -1,0 +1,120 @@
+"""The step that combines the evidence of the graph network and of the shape classifier."""
+
+from collections.abc import Iterator
+from itertools import compress
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from schemas.tables import BOX_FIELDS, SPANS
+from sketchrec.columns import decode_matrix, encode_matrix
+from sketchrec.detectors.grouping.affinities import AffinityEstimation, iterate_segment_probabilities
+from sketchrec.detectors.grouping.candidates import CandidateProposal
+from sketchrec.detectors.grouping.holdout import select_held_out_sketches
+from sketchrec.detectors.grouping.membership import (
+    decode_membership,
+    encode_ink,
+    grade_overlaps,
+    match_groups,
+)
+from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
+from sketchrec.detectors.grouping.segments import Segmentation, Segments, iterate_segments
+from sketchrec.detectors.grouping.shapes import ShapeClassification
+from sketchrec.learning.logistic import Prior, fit_logistic_weights
+from sketchrec.neural.optimizer import compute_sigmoid, compute_softmax
+from sketchrec.step import Batch, FittedStep, State
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Weights of: 1, the shape classifier's logit, the candidate's cost, and the best class's log-probability.
+WHOLE_STROKE_PRIOR = Prior((1.0, 0.7, -1.5, 1.5), (1.0, 0.1, 0.3, 0.3))
+# Soft targets hardly tell near-duplicates apart, which is the cost's purpose here, so its weight is fixed.
+SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5), (0.3, 0.03, 0.0, 0.3))
+PROBABILITY_FLOOR = 1e-4
+
+
+class Evidence(NamedTuple):
+    """The candidates of one sketch. `class_probabilities` are conditional on the candidate being a symbol."""
+
+    segments: Segments
+    membership: csr_array
+    class_probabilities: np.ndarray
+    features: np.ndarray
+
+
+class CandidateScoring(FittedStep):
+    """Emit one row per candidate: its ink, class probabilities and score.
+
+    `label` is the most probable class, or null if the score is below 0.5.
+    """
+
+    name = "scores"
+    inputs = (Segmentation.name, AffinityEstimation.name, CandidateProposal.name, ShapeClassification.name)
+    fit_subset = "calibration"
+
+    segment_class_weight: float = Field(
+        0.5,
+        ge=0,
+        description="Weight of the graph network's class log-probabilities; the shape's weight is 1.",
+    )
+
+    def iterate_evidence(self, batch: Batch) -> Iterator[Evidence]:
+        for segments, segment_probabilities, candidates, shapes in zip(
+            iterate_segments(batch),
+            iterate_segment_probabilities(batch),
+            iterate_rows(batch, CandidateProposal.name),
+            iterate_rows(batch, ShapeClassification.name),
+            strict=True,
+        ):
+            membership = decode_membership(candidates, len(segments))
+            weighted_logs = (
+                np.log(segment_probabilities[:, :-1] + PROBABILITY_FLOOR) * segments.weights[:, None]
+            )
+            segment_logs = (membership @ weighted_logs) / (membership @ segments.weights)[:, None]
+            shape_probabilities = decode_matrix(shapes["class_probabilities"]).astype(np.float64)
+            probabilities = compute_softmax(
+                np.log(shape_probabilities[:, :-1]) + self.segment_class_weight * segment_logs
+            )
+            features = [
+                np.ones(len(candidates)),
+                np.log(shape_probabilities[:, :-1].sum(axis=1) / shape_probabilities[:, -1]),
+                candidates["cost"].to_numpy(),
+                np.log(probabilities.max(axis=1)),
+            ]
+            yield Evidence(segments, membership, probabilities, np.column_stack(features))
+
+    def fit(self, batch: Batch) -> State:
+        classes = batch.states[AffinityEstimation.name]["classes"]
+        splits_strokes = batch.states[Segmentation.name]["splits_strokes"]
+        examples = zip(batch.sketches, self.iterate_evidence(batch), strict=True)
+        features, targets = [], []
+        for sketch, evidence in compress(examples, select_held_out_sketches(batch.sketches, batch.seed)):
+            symbols, overlaps = match_groups(evidence.membership, evidence.segments, sketch.symbols)
+            labels = np.array([*(symbol.label for symbol in sketch.symbols), ""])[symbols]
+            is_same_class = labels == classes[evidence.class_probabilities.argmax(axis=1)]
+            targets.append(is_same_class * (grade_overlaps(overlaps) if splits_strokes else overlaps == 1))
+            features.append(evidence.features)
+        prior = SPLIT_STROKE_PRIOR if splits_strokes else WHOLE_STROKE_PRIOR
+        weights = fit_logistic_weights(np.concatenate(features), np.concatenate(targets), prior)
+        return {"weights": weights}
+
+    def transform(self, batch: Batch) -> pa.Table:
+        classes = pa.array(batch.states[AffinityEstimation.name]["classes"].tolist(), pa.string())
+        tables = []
+        for segments, membership, probabilities, features in self.iterate_evidence(batch):
+            logits = (features * batch.states[self.name]["weights"]).sum(axis=1)
+            tables.append(
+                {
+                    "label": classes.take(pa.array(probabilities.argmax(axis=1), mask=logits < 0)),
+                    "score": compute_sigmoid(logits),
+                    "logit": logits,
+                    **encode_ink(membership, segments, batch.box_margin),
+                    "class_probabilities": encode_matrix(probabilities.astype(np.float32)),
+                }
+            )
+        fields = [("label", pa.string()), ("score", pa.float64()), ("logit", pa.float64()), *BOX_FIELDS]
+        fields += [("spans", SPANS), ("class_probabilities", pa.list_(pa.float32(), len(classes)))]
+        return concatenate_rows(tables, pa.schema(fields))

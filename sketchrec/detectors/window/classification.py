@@ -1,0 +1,36 @@
+"""The `window_svm` step: classifies each window as a symbol class or as background."""
+
+import numpy as np
+import pyarrow as pa
+
+from schemas.tables import BOX_COLUMNS
+from sketchrec.columns import decode_matrix
+from sketchrec.detectors.window.encoding import get_training_labels
+from sketchrec.detectors.window.frames import encode_labels
+from sketchrec.learning.svm import SvmParameters, compute_probabilities, fit_svm
+from sketchrec.step import Batch, FittedStep, State
+
+
+class WindowClassifier(SvmParameters, FittedStep):
+    """Classify the match vectors of windows with a one-against-one support vector machine."""
+
+    name = "window_svm"
+    inputs = ("windows", "window_codebook")
+    fit_subset = "fit"
+
+    def fit(self, batch: Batch) -> State:
+        features = decode_matrix(batch.tables["window_codebook"]["features"])
+        labels = get_training_labels(batch.tables["windows"])
+        return fit_svm(features, labels, np.zeros(len(labels), bool), self, batch.create_generator(self.name))
+
+    def transform(self, batch: Batch) -> pa.Table:
+        state = batch.states[self.name]
+        probabilities = compute_probabilities(
+            state, decode_matrix(batch.tables["window_codebook"]["features"])
+        )
+        best = probabilities.argmax(axis=1)
+        labels = encode_labels(state["classes"], np.where(state["classes"][best] == "", -1, best))
+        windows = batch.tables["windows"].select(["sketch_index", *BOX_COLUMNS])
+        return windows.append_column("label", labels).append_column(
+            "score", pa.array(probabilities.max(axis=1))
+        )

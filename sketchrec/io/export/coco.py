@@ -1,0 +1,50 @@
+"""Serialization of recognized sketches as a COCO object detection data set."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from schemas.tables import SPAN_FIELDS
+from sketchrec.io.export.predictions import RecognizedSketch
+from sketchrec.sketch import Sketch, Symbol
+
+
+def write_coco(
+    path: Path, sketches: Iterable[RecognizedSketch], labels: Sequence[str], description: str
+) -> None:
+    """Write one image per sketch and one annotation per symbol. Identifiers start at 1."""
+    category_ids = {label: index for index, label in enumerate(labels, 1)}
+    categories = [{"id": index, "name": label} for label, index in category_ids.items()]
+    header = {"info": {"description": description}, "licenses": [], "categories": categories}
+    images = []
+    annotation_id = 0
+    with path.open("wb") as stream:
+        stream.write(orjson.dumps(header).removesuffix(b"}") + b',"annotations":[')
+        for image_id, (sketch, scores) in enumerate(sketches, 1):
+            images.append({"id": image_id, **describe_image(sketch)})
+            for symbol, score in zip(sketch.symbols, scores, strict=True):
+                stream.write(b",\n" if annotation_id else b"\n")
+                annotation_id += 1
+                keys = {"id": annotation_id, "image_id": image_id, "category_id": category_ids[symbol.label]}
+                stream.write(orjson.dumps(keys | describe_annotation(symbol, score)))
+        stream.write(b'\n],"images":' + orjson.dumps(images) + b"}\n")
+
+
+def describe_image(sketch: Sketch) -> dict[str, Any]:
+    """The image extends from the origin to the largest coordinates."""
+    width, height = (math.ceil(values.max(initial=1)) for values in sketch.points.T)
+    return {"file_name": sketch.sketch_id, "width": width, "height": height, "writer_id": sketch.writer_id}
+
+
+def describe_annotation(symbol: Symbol, score: float) -> dict[str, Any]:
+    x_min, y_min, x_max, y_max = map(float, symbol.box)
+    return {
+        "bbox": [x_min, y_min, x_max - x_min, y_max - y_min],
+        "area": (x_max - x_min) * (y_max - y_min),
+        "iscrowd": 0,
+        "score": score,
+        "spans": [dict(zip(SPAN_FIELDS, span, strict=True)) for span in symbol.spans.tolist()],
+    }

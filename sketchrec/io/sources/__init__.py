@@ -1,0 +1,1 @@
+"""Resolution of a corpus argument to hashed files."""

@@ -1,1 +1,0 @@
-"""Matching of symbols by the correspondence of their primitives."""

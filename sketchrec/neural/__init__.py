@@ -1,0 +1,1 @@
+"""Layers, losses and optimizers, from which every network is composed."""

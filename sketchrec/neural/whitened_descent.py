@@ -1,0 +1,54 @@
+"""Gradient descent in which each layer's gradient is preconditioned by its inputs' second moments.
+
+This is the input factor of a Kronecker-factored curvature approximation. The inputs of a convolution are
+strongly correlated, so it converges in fewer steps than Adam.
+"""
+
+import numpy as np
+lazy from scipy.linalg import inv
+
+from sketchrec.neural.optimizer import WARMUP_SHARE
+
+LEARNING_RATE = 0.03
+WEIGHT_DECAY = 0.4
+MOMENTUM = 0.8
+MOMENT_DECAY = 0.9
+# Added to the diagonal of the second moments, relative to its mean.
+DAMPING = 0.1
+# The moments are updated from this many rows every `MOMENT_INTERVAL` steps.
+MOMENT_ROW_COUNT = 256
+MOMENT_INTERVAL = 5
+INVERSION_INTERVAL = 50
+INITIAL_INVERSION_STEPS = (10,)
+
+
+class WhitenedDescent:
+    """Updates one weight matrix in place. The root mean square of an update is at most the learning rate."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        self.weights = weights
+        self.step_count = 0
+        self.velocity = np.zeros_like(weights)
+        self.moments = np.zeros((len(weights), len(weights)), np.float32)
+        self.preconditioner = np.eye(len(weights), dtype=np.float32)
+
+    def apply_gradient(self, inputs: np.ndarray, output_gradient: np.ndarray, progress: float) -> None:
+        """Take one step for `inputs @ weights`. `progress` is the completed share of the training."""
+        if self.step_count % MOMENT_INTERVAL == 0:
+            # An odd stride visits all positions of sequences of even length.
+            sample = np.ascontiguousarray(inputs[:: (len(inputs) // MOMENT_ROW_COUNT) | 1])
+            self.moments *= MOMENT_DECAY
+            self.moments += sample.T @ sample
+        if self.step_count % INVERSION_INTERVAL == 0 or self.step_count in INITIAL_INVERSION_STEPS:
+            moments = self.moments / self.moments.diagonal().mean()
+            self.preconditioner = inv(
+                moments + DAMPING * np.eye(len(moments), dtype=np.float32), assume_a="pos"
+            )
+        self.step_count += 1
+        direction = self.preconditioner @ (inputs.T @ output_gradient)
+        direction *= (1 - MOMENTUM) / (np.sqrt(np.vdot(direction, direction) / direction.size) + 1e-12)
+        self.velocity *= MOMENTUM
+        self.velocity += direction
+        rate = LEARNING_RATE * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
+        self.weights *= 1 - rate * WEIGHT_DECAY
+        self.weights -= rate * self.velocity

@@ -1,0 +1,1 @@
+"""Dask workers, progress and precompilation."""

@@ -1,0 +1,1 @@
+"""The plan, the checks and the record of a run."""

@@ -1,0 +1,99 @@
+"""The facts about a run that its report, its record and its closing summary show."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sketchrec.registry import get_method
+from tasks.runs.plan import Plan, parse_plan
+from tasks.runs.stored_run import RunLayout
+from tasks.stages.folds import Folds, get_folds
+from tasks.stages.ingestion import Ingest
+from tasks.stages.learning_curve import list_learning_curves
+from tasks.stages.recognition import Recognize
+from tasks.stages.steps import get_step_graph
+
+
+def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str, Any]:
+    """Return `sketchrec.run.Run.description` without `stages`. `rejection_count` includes later stages'."""
+    plan, ingestion = parse_plan(plan_json), Ingest(plan_json).artifact.read_record()
+    listed_count = plan.get_artifact(plan.sources).read_record()["files"]["files.parquet"]["row_count"]
+    protocol = {"protocol": "", "is_writer_independent": False}
+    if plan.model:
+        header = plan.get_artifact(plan.model).read_record()["parameters"]
+        is_training_corpus = plan.sources == f"sources/{header['corpus_key']}"
+        note = (
+            ", which was trained on this corpus: scores include its training data"
+            if is_training_corpus
+            else ""
+        )
+        protocol["protocol"] = f"Recognition with a model file{note}."
+    if plan.has_folds:
+        folds = Folds(plan_json).artifact.read_record()
+        protocol = {key: folds[key] for key in protocol}
+    return {
+        "task": plan.task,
+        "corpus": plan.corpus_name,
+        "is_synthetic": plan.manifest.synthetic,
+        **protocol,
+        "seed": plan.seed,
+        "box_margin": plan.manifest.box_margin,
+        "methods": {method: get_method(method).kind for method in plan.methods},
+        "parameters": {
+            step: values for method in plan.methods for step, values in plan.get_parameters(method).items()
+        },
+        "counts": {
+            "files": ingestion["read_file_count"],
+            "skipped_files": plan.skipped_count + listed_count - ingestion["read_file_count"],
+            **ingestion["counts"],
+            **({} if rejection_count is None else {"rejections": rejection_count}),
+        },
+    }
+
+
+def describe_layout(plan_json: str) -> RunLayout:
+    plan = parse_plan(plan_json)
+    layout = RunLayout(sources=plan.sources, ingest=Ingest(plan_json).artifact.name)
+    if plan.model:
+        last_step = get_method(plan.methods[0]).steps[-1].name
+        layout |= {
+            "model": plan.model,
+            "steps": {plan.methods[0]: [{last_step: Recognize(plan_json).artifact.name}]},
+        }
+    if plan.has_folds:
+        layout |= {"folds": Folds(plan_json).artifact.name, "states": {}, "steps": {}}
+        layout["fitted"] = [[] for _ in get_folds(plan_json)]
+        for method in plan.methods:
+            graph = get_step_graph(plan_json, method)
+            layout["states"][method] = [
+                {step: node.name for step, node in fold.items()} for fold in graph.fittings
+            ]
+            layout["steps"][method] = [
+                {step: node.name for step, node in fold.items()} for fold in graph.predictions
+            ]
+            for names, fittings in zip(layout["fitted"], graph.fittings, strict=True):
+                names += [fitting.name for fitting in fittings.values()]
+        for stage in list_learning_curves(plan_json):
+            for names, recipe in zip(layout["fitted"], stage.recipes, strict=True):
+                names.append(recipe.name)
+    return layout
+
+
+def summarize_stages(plan: Plan, artifact_names: Iterable[str]) -> list[dict[str, Any]]:
+    """Return each stage's duration, summed over workers, and its counts of computed and cached units.
+
+    A unit is a file or a sketch in a stage with batches, else an artifact. A cached stage has the duration of
+    its computation.
+    """
+    stages: dict[str, dict[str, Any]] = {}
+    for name in artifact_names:
+        record = plan.get_artifact(name).read_record()
+        unit_count = record.get("item_count", 1)
+        is_current = record["invocation"] == plan.invocation
+        computed_count = record.get("computed_item_count", 1) if is_current else 0
+        empty = {"stage": record["stage"], "seconds": 0.0, "computed_count": 0, "cached_count": 0}
+        stage = stages.setdefault(record["stage"], empty)
+        stage["seconds"] += record["seconds"]
+        stage["computed_count"] += computed_count
+        stage["cached_count"] += unit_count - computed_count
+        stage["is_cached"] = not stage["computed_count"]
+    return list(stages.values())

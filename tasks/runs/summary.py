@@ -1,0 +1,38 @@
+"""The text that closes a run."""
+
+import time
+from typing import Any
+
+import pyarrow as pa
+
+from sketchrec.utils.text_table import format_columns
+from tasks.runs.checks import format_rejections
+from tasks.runs.plan import Plan
+
+
+def format_closing_summary(
+    plan: Plan,
+    description: dict[str, Any],
+    stages: list[dict[str, Any]],
+    rejections: pa.Table,
+    run_id: str,
+    result: str,
+) -> str:
+    stage_rows = [
+        [
+            stage["stage"],
+            f"{stage['computed_count']:,}",
+            f"{stage['cached_count']:,}",
+            "cached" if stage["is_cached"] else f"{stage['seconds']:.1f}",
+        ]
+        for stage in stages
+    ]
+    counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in description["counts"].items())
+    corpus = f"Corpus {plan.corpus_name}{' (synthetic)' if description['is_synthetic'] else ''}: {counts}"
+    sections = (
+        format_columns([["stage", "computed", "cached", "worker seconds"], *stage_rows]),
+        "\n".join([corpus, *format_rejections(rejections)]),
+        result,
+        f"Run {run_id} finished in {time.time() - plan.start_time:.1f} s: {plan.output_path}",
+    )
+    return "\n" + "\n\n".join(filter(None, sections))

@@ -1,0 +1,14 @@
+"""Graphs for the tests of the steps of `grouping`."""
+
+from sketchrec.detectors.grouping.neighbors import connect_segments
+from sketchrec.detectors.grouping.segments import split_strokes
+from sketchrec.sketch import Sketch
+from tests.geometry.random_ink import draw_random_strokes
+
+
+def build_random_graph(seed):
+    return connect_segments(split_strokes(Sketch.from_strokes(draw_random_strokes(seed)), 0.07), 3)
+
+
+def get_edge_set(graph):
+    return set(zip(graph.sources.tolist(), graph.targets.tolist(), strict=True))

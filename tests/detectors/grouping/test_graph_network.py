@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from sketchrec.detectors.grouping.graph_features import compute_graph_input
+from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, ForwardPass, draw_parameters
+from tests.detectors.grouping.graphs import build_random_graph
+
+LAYER_COUNT = 2
+
+
+def compute_reference_logits(parameters, graph):
+    def apply_linear(name, values):
+        return values @ parameters[f"{name}_weights"] + parameters.get(f"{name}_biases", 0)
+
+    def apply_perceptron(first, second, values):
+        return apply_linear(second, apply_linear(first, values).clip(0))
+
+    nodes = apply_perceptron("node_input", "node_encoder", graph.node_features.astype(float))
+    edges = apply_linear("edge_input", graph.edge_features.astype(float)).clip(0)
+    for layer in range(LAYER_COUNT):
+        as_source, as_target = np.hsplit(apply_linear(f"endpoint_{layer}", nodes), 2)
+        messages = (
+            apply_linear(f"message_{layer}", edges) + as_source[graph.sources] + as_target[graph.targets]
+        ).clip(0)
+        groups = [messages[graph.sources == node] for node in range(len(nodes))]
+        pooled = np.array([[*SUM_WEIGHT * group.sum(axis=0), *group.max(axis=0)] for group in groups])
+        nodes = nodes + apply_perceptron(f"pooling_{layer}", f"update_{layer}", np.hstack([pooled, nodes]))
+        edges = edges + messages
+    edge_logits = apply_perceptron("edge_hidden", "edge_output", edges + edges[graph.reverse_edges])
+    return apply_perceptron("node_hidden", "node_output", nodes), edge_logits[:, 0]
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return compute_graph_input(build_random_graph(0))
+
+
+@pytest.fixture(scope="module")
+def parameters(graph):
+    return draw_parameters(np.random.default_rng(0), graph, 3, 8, LAYER_COUNT)
+
+
+def test_logits_match_the_reference(parameters, graph):
+    result = ForwardPass(parameters, graph)
+    node_logits, edge_logits = compute_reference_logits(parameters, graph)
+    np.testing.assert_allclose(result.node_logits, node_logits, atol=1e-4)
+    np.testing.assert_allclose(result.edge_logits, edge_logits, atol=1e-4)
+
+
+def test_gradients_match_finite_differences(parameters, graph):
+    generator = np.random.default_rng(1)
+    result = ForwardPass(parameters, graph, is_training=True)
+    weights = [
+        generator.standard_normal(array.shape, np.float32)
+        for array in (result.node_logits, result.edge_logits)
+    ]
+    gradients = {name: np.full_like(value, np.nan) for name, value in parameters.items()}
+    result.backpropagate(*weights, gradients)
+
+    def compute_loss(name, change):
+        logits = compute_reference_logits(parameters | {name: parameters[name] + change}, graph)
+        return sum(map(np.vdot, logits, weights, strict=True))
+
+    for name, gradient in gradients.items():
+        change = 1e-7 * generator.standard_normal(gradient.shape)
+        expected = (compute_loss(name, change) - compute_loss(name, -change)) / 2
+        assert (gradient * change).sum() == pytest.approx(expected, rel=2e-3), name
