@@ -29,9 +29,9 @@ from sketchrec.step import Batch
 from tests.features import bullseye_reference as reference
 
 # Match values lie between 0 and 2. A point on a bin boundary can change its bin between float32 and float64,
-# so a small share of the values may differ by more than the float16 rounding of window features.
+# so a small fraction of the values may differ by more than the float16 rounding of window features.
 VALUE_TOLERANCE = 1e-3
-MINIMUM_EQUAL_SHARE = 0.995
+MINIMUM_EQUAL_FRACTION = 0.995
 
 
 def measure_seconds[Result](function: Callable[[], Result], repeat_count: int) -> tuple[float, Result]:
@@ -48,13 +48,13 @@ def compare_paths(name: str, run_tuned: Callable[[], pa.Table], run_reference: C
     tuned_seconds, table = measure_seconds(run_tuned, 7)
     reference_seconds, expected = measure_seconds(run_reference, 2)
     errors = np.abs(decode_matrix(table["features"]) - np.array(expected))
-    equal_share = np.mean(errors <= VALUE_TOLERANCE)
+    equal_fraction = np.mean(errors <= VALUE_TOLERANCE)
     print(
         f"{len(table)} {name}: tuned {tuned_seconds / len(table) * 1e6:.1f} µs, reference "
         f"{reference_seconds / len(table) * 1e6:.0f} µs, ratio {reference_seconds / tuned_seconds:.1f}; "
-        f"{equal_share:.3%} of the match values within {VALUE_TOLERANCE}, mean error {errors.mean():.1e}"
+        f"{equal_fraction:.3%} of the match values within {VALUE_TOLERANCE}, mean error {errors.mean():.1e}"
     )
-    if equal_share < MINIMUM_EQUAL_SHARE:
+    if equal_fraction < MINIMUM_EQUAL_FRACTION:
         raise SystemExit(f"the match vectors of the {name} differ from the reference")
 
 

@@ -21,7 +21,7 @@ def format_score(scores: dict[str, Any], name: str) -> str:
     return f"{scores[name]:.4f} ({low:.3f}-{high:.3f})"
 
 
-def describe_classifier(scores: dict[str, Any]) -> dict[str, str]:
+def format_classifier_scores(scores: dict[str, Any]) -> dict[str, str]:
     curve = {
         f"{point['example_count']}/class": f"{point['accuracy']:.3f}" for point in scores["learning_curve"]
     }
@@ -33,7 +33,7 @@ def describe_classifier(scores: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def describe_detector(scores: dict[str, Any]) -> dict[str, str]:
+def format_detector_scores(scores: dict[str, Any]) -> dict[str, str]:
     others = {
         "precision": scores["precision"],
         "recall": scores["recall"],
@@ -61,7 +61,10 @@ def main() -> None:
         cold, warm = (measure_task("FullEvaluation", *options) for _ in range(2))
     (output_directory / "cold.log").write_text(cold.output)
     metrics = json.loads((output_directory / "metrics.json").read_text())
-    for kind, describe_method in (("classification", describe_classifier), ("detection", describe_detector)):
+    for kind, describe_method in (
+        ("classification", format_classifier_scores),
+        ("detection", format_detector_scores),
+    ):
         if rows := [{"": method, **describe_method(scores)} for method, scores in metrics[kind].items()]:
             print(format_columns([list(rows[0]), *(list(row.values()) for row in rows)]))
     print(f"cold {cold.seconds:.0f} s and {cold.total_gigabytes:.1f} GB, again {warm.seconds:.1f} s")

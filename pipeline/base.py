@@ -61,7 +61,7 @@ class EntryTask(luigi.Task):
     )
     seed = luigi.IntParameter(default=0, description="Seed of the folds and of all sampling.")
     max_rejected_share = luigi.FloatParameter(
-        default=0.05, description="The run fails if a larger share of the sketches is rejected."
+        default=0.05, description="The run fails if a larger fraction of the sketches is rejected."
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -151,9 +151,9 @@ class TrainModel(EntryTask):
         recognizer = Recognizer(
             method, plan.get_parameters(method), symmetry=plan.manifest.symmetry, seed=plan.seed
         )
-        fittings = get_step_graph(plan_json, method).fittings[0]
+        fit_nodes = get_step_graph(plan_json, method).fit_nodes[0]
         recognizer.states_ = load_states(
-            {name: plan.get_artifact(node.name) for name, node in fittings.items()}
+            {name: plan.get_artifact(node.name) for name, node in fit_nodes.items()}
         )
         recognizer.classes_ = np.array(get_catalog(plan_json).list_classes(get_folds(plan_json)[0].training))
         save_model(recognizer, plan.output_path, corpus_key=plan.sources.partition("/")[2])

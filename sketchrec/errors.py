@@ -1,4 +1,4 @@
-"""The exception type for faults that the user can correct."""
+"""The exception type for errors that the user can correct."""
 
 
 class InputError(ValueError):

@@ -145,7 +145,7 @@ def format_difference(difference: dict[str, Any]) -> str:
         for change in ("fixed", "broken"):
             lines = [
                 f"{row['sketch_id']} symbol {row['after']['symbol_id']} ({row['label']}): "
-                + " -> ".join(describe_outcome(row[side]) for side in ("before", "after"))
+                + " -> ".join(format_outcome(row[side]) for side in ("before", "after"))
                 for row in symbols[change]
             ]
             count = symbols[f"{change}_count"]
@@ -153,5 +153,5 @@ def format_difference(difference: dict[str, Any]) -> str:
     return f"Run {difference['before']} -> run {difference['after']}\n\n{format_sections(sections)}"
 
 
-def describe_outcome(outcome: dict[str, Any]) -> str:
+def format_outcome(outcome: dict[str, Any]) -> str:
     return f"{outcome['predicted_label'] or 'nothing'} ({outcome['error_kind'] or 'correct'})"

@@ -56,24 +56,24 @@ def run_inspect(arguments: Namespace) -> None:
 def run_verify(arguments: Namespace) -> int:
     check_root(root := arguments.root)
     runs, artifacts = list_runs(root), [*list_artifacts(root), *list_batches(root)]
-    faults = [fault for artifact in artifacts for fault in verify_content(artifact)]
-    damaged = {name for name, _ in faults}
+    errors = [error for artifact in artifacts for error in verify_content(artifact)]
+    damaged = {name for name, _ in errors}
     recomputed_count = 0
     for run in runs:
-        faults += verify_presence(run)
-        if any(artifact.name in damaged or artifact.find_fault() for artifact in run.artifacts):
+        errors += verify_presence(run)
+        if any(artifact.name in damaged or artifact.find_error() for artifact in run.artifacts):
             continue
-        faults += verify_independence(run)
+        errors += verify_independence(run)
         if arguments.recompute and has_current_code(run):
-            faults += verify_sample(run, arguments.recompute)
+            errors += verify_sample(run, arguments.recompute)
             recomputed_count += 1
         elif arguments.recompute:
             print(f"run {run.run_id} is not recomputed: the code or the libraries have changed since")
-    for name, fault in dict.fromkeys(faults):
-        print(f"FAULT {name}: {fault}")
+    for name, error in dict.fromkeys(errors):
+        print(f"ERROR {name}: {error}")
     recomputed = f", recomputed a sample of {recomputed_count} runs" if arguments.recompute else ""
-    print(f"Checked {len(artifacts)} artifacts and {len(runs)} runs{recomputed}: {len(set(faults))} faults")
-    return 1 if faults else 0
+    print(f"Checked {len(artifacts)} artifacts and {len(runs)} runs{recomputed}: {len(set(errors))} errors")
+    return 1 if errors else 0
 
 
 def run_diff(arguments: Namespace) -> None:

@@ -15,10 +15,10 @@ from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
 from sketchrec.geometry.resampling import SYMBOL_POINT_LIMIT, normalize_diameter, resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
-RING_RADIUS_SHARES = (0.25, 0.5, 1.0)
+RING_RADIUS_FRACTIONS = (0.25, 0.5, 1.0)
 SECTOR_COUNT = 8
 ORIENTATION_COUNT = 4
-BIN_COUNT = len(RING_RADIUS_SHARES) * SECTOR_COUNT * ORIENTATION_COUNT
+BIN_COUNT = len(RING_RADIUS_FRACTIONS) * SECTOR_COUNT * ORIENTATION_COUNT
 # The index of the same bin for the opposite stroke direction is `index ^ REVERSAL_MASK`.
 REVERSAL_MASK = SECTOR_COUNT // 2 * ORIENTATION_COUNT
 # Points within this distance of a ring boundary are inside it, so that rounding does not decide their ring.
@@ -91,7 +91,7 @@ def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseye
     bins, counts = np.empty(capacity, np.uint8), np.empty(capacity, np.uint16)
     offsets = np.zeros(len(point_indices) + 1, np.int64)
     tangents = np.empty((len(point_indices), 2), np.float32)
-    radii = np.array([0, *RING_RADIUS_SHARES]) * parameters.radius + BOUNDARY_TOLERANCE
+    radii = np.array([0, *RING_RADIUS_FRACTIONS]) * parameters.radius + BOUNDARY_TOLERANCE
     _count_points(
         planes,
         point_offsets,

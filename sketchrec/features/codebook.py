@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from sketchrec.columns import decode_ragged
 from sketchrec.features.bullseye_table import decode_histograms
-from sketchrec.features.bullseyes import ORIENTATION_COUNT, RING_RADIUS_SHARES, SECTOR_COUNT
+from sketchrec.features.bullseyes import ORIENTATION_COUNT, RING_RADIUS_FRACTIONS, SECTOR_COUNT
 from sketchrec.features.match_vectors import compute_distances, compute_weighted_histograms
 from sketchrec.geometry.ragged import InkBatch, compute_offsets
 
@@ -64,8 +64,8 @@ def fit_codebook(
         "ink_points": ((ink.points - frames[:, :2]) / frames[:, 2:]).astype(np.float32),
         "ink_stroke_offsets": ink.stroke_offsets,
         "ink_codeword_offsets": ink.symbol_offsets,
-        "ring_radii": np.array(RING_RADIUS_SHARES),
-        "histogram_shape": np.array([len(RING_RADIUS_SHARES), SECTOR_COUNT, ORIENTATION_COUNT]),
+        "ring_radii": np.array(RING_RADIUS_FRACTIONS),
+        "histogram_shape": np.array([len(RING_RADIUS_FRACTIONS), SECTOR_COUNT, ORIENTATION_COUNT]),
     }
 
 

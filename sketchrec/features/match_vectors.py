@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sketchrec.features.bullseyes import BIN_COUNT, REVERSAL_MASK, RING_RADIUS_SHARES, SparseHistograms
+from sketchrec.features.bullseyes import BIN_COUNT, REVERSAL_MASK, RING_RADIUS_FRACTIONS, SparseHistograms
 from sketchrec.utils.compilation import compile_kernel
 
-# The radial width of each bin, as a share of the outer radius.
-BIN_WIDTHS = np.repeat(np.diff([0, *RING_RADIUS_SHARES]), BIN_COUNT // len(RING_RADIUS_SHARES))
+# The radial width of each bin, as a fraction of the outer radius.
+BIN_WIDTHS = np.repeat(np.diff([0, *RING_RADIUS_FRACTIONS]), BIN_COUNT // len(RING_RADIUS_FRACTIONS))
 MAXIMUM_DISTANCE = 2.0
 # Stands for the reciprocal of an empty bin. Its fourth power is within the float32 range.
 EMPTY_RECIPROCAL = 1e9

@@ -41,9 +41,9 @@ def add_sample(
             for column_step in range(3):
                 column_index = np.uint64(column + column_step - 1)
                 if column_index < np.uint64(width):
-                    share = row_weights[row_step] * column_weights[column_step]
-                    maps[first, row_index, column_index] += np.float32(share * weight)
-                    maps[second, row_index, column_index] += np.float32(share * other_weight)
+                    fraction = row_weights[row_step] * column_weights[column_step]
+                    maps[first, row_index, column_index] += np.float32(fraction * weight)
+                    maps[second, row_index, column_index] += np.float32(fraction * other_weight)
 
 
 @compile_kernel()
@@ -63,8 +63,14 @@ def add_chord(
             if delta != 0.0:
                 low, high = (-1.0 - origin) / delta, (size + 1.0 - origin) / delta
                 entering, leaving = max(entering, min(low, high)), min(leaving, max(low, high))
-        share = max(leaving - entering, 0.0)
-        x, y, dx, dy, extent = x + entering * dx, y + entering * dy, share * dx, share * dy, share * extent
+        fraction = max(leaving - entering, 0.0)
+        x, y, dx, dy, extent = (
+            x + entering * dx,
+            y + entering * dy,
+            fraction * dx,
+            fraction * dy,
+            fraction * extent,
+        )
     if not 0.0 < extent < height + width + 4.0:
         return
     sample_count = math.ceil(extent / MAXIMUM_SAMPLE_SPACING)

@@ -11,8 +11,8 @@ from sketchrec.utils.compilation import compile_kernel
 
 STEP_COUNT = 40
 MOTION_FEATURE_COUNT = 12
-# A pen-up move counts as this share of its length plus a constant, in the units of `normalize_pose`.
-PEN_UP_SHARE = 0.4
+# A pen-up move counts as this fraction of its length plus a constant, in the units of `normalize_pose`.
+PEN_UP_FRACTION = 0.4
 PEN_UP_LENGTH = 0.2
 TYPICAL_PATH_LENGTH = 14.0
 # The patch is a square of cells of an orientation map, centered on the step.
@@ -27,8 +27,9 @@ def compute_trajectory_features(ink: InkBatch, elongations: np.ndarray) -> np.nd
     """Return a float32 array of shape (symbol_count, STEP_COUNT, FEATURE_COUNT).
 
     The arguments are the result of `normalize_pose`. The features of a step are: 0-1 its midpoint; 2-3 its
-    direction; 4-5 the cosine and sine of twice its angle, times its pen-down share; 6 its pen-up share; 7 the
-    number of pen lifts; 8 its chord relative to its arc; 9 the logarithm of the path length; 10-11 the
+    direction; 4-5 the cosine and sine of twice its angle, times its pen-down fraction; 6 its pen-up
+    fraction; 7 the number of pen lifts; 8 its chord relative to its arc; 9 the logarithm of the path length;
+    10-11 the
     elongations; then the square root of the patch, by row, column and orientation.
     """
     vertices = np.empty((ink.symbol_count, STEP_COUNT + 1, 4))
@@ -66,12 +67,15 @@ def _divide_paths(
                 length = math.sqrt(dx * dx + dy * dy)
                 is_lift = index + 1 == stroke_offsets[first_stroke + lift_count + 1]
                 if is_lift:
-                    length = PEN_UP_SHARE * length + PEN_UP_LENGTH
+                    length = PEN_UP_FRACTION * length + PEN_UP_LENGTH
                 while pass_index and row < step_count and row * step_length < position + length:
-                    share = (row * step_length - position) / length
-                    rows[row, 0], rows[row, 1] = points[index, 0] + share * dx, points[index, 1] + share * dy
-                    rows[row, 2] = pen_up_length + is_lift * share * length
-                    rows[row, 3] = lift_count + is_lift * share
+                    fraction = (row * step_length - position) / length
+                    rows[row, 0], rows[row, 1] = (
+                        points[index, 0] + fraction * dx,
+                        points[index, 1] + fraction * dy,
+                    )
+                    rows[row, 2] = pen_up_length + is_lift * fraction * length
+                    rows[row, 3] = lift_count + is_lift * fraction
                     row += 1
                 position += length
                 pen_up_length += is_lift * length
@@ -93,13 +97,13 @@ def _describe_motion(
             dx, dy = rows[step + 1, 0] - rows[step, 0], rows[step + 1, 1] - rows[step, 1]
             chord = math.sqrt(dx * dx + dy * dy)
             cosine, sine = dx / (chord + 1e-6), dy / (chord + 1e-6)
-            pen_up_share = (rows[step + 1, 2] - rows[step, 2]) / step_length
+            pen_up_fraction = (rows[step + 1, 2] - rows[step, 2]) / step_length
             # The factors give the features similar variances.
             values[step, 0], values[step, 1] = rows[step, 0] + dx / 2, rows[step, 1] + dy / 2
             values[step, 2], values[step, 3] = cosine, sine
-            values[step, 4] = (cosine * cosine - sine * sine) * (1 - pen_up_share)
-            values[step, 5] = 2 * cosine * sine * (1 - pen_up_share)
-            values[step, 6] = 2 * pen_up_share
+            values[step, 4] = (cosine * cosine - sine * sine) * (1 - pen_up_fraction)
+            values[step, 5] = 2 * cosine * sine * (1 - pen_up_fraction)
+            values[step, 6] = 2 * pen_up_fraction
             values[step, 7] = 2 * min(rows[step + 1, 3] - rows[step, 3], 2.0)
             values[step, 8] = chord / step_length - 1
             values[step, 9] = 2 * log_length

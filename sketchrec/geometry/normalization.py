@@ -7,14 +7,14 @@ import numpy as np
 from sketchrec.geometry.ragged import InkBatch
 from sketchrec.utils.compilation import compile_kernel
 
-MIN_STROKE_SHARE = 0.01
+MIN_STROKE_FRACTION = 0.01
 
 
 def compute_moments(ink: InkBatch) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol's centroid (x, y) and central second moments (xx, xy, yy).
 
     The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Each
-    stroke weighs at least `MIN_STROKE_SHARE` of the symbol's length, so that a far dot is within a bounded
+    stroke weighs at least `MIN_STROKE_FRACTION` of the symbol's length, so that a far dot is within a bounded
     number of radii. A symbol of dots only has the moments of their positions.
     """
     centroids = np.zeros((ink.symbol_count, 2))
@@ -69,7 +69,7 @@ def _integrate_moments(
                 sum_xx += length * (x * x + dx * dx / 12)
                 sum_xy += length * (x * y + dx * dy / 12)
                 sum_yy += length * (y * y + dy * dy / 12)
-        min_weight = MIN_STROKE_SHARE * total if total > 0 else 1.0
+        min_weight = MIN_STROKE_FRACTION * total if total > 0 else 1.0
         for stroke in range(first_stroke, stop_stroke):
             first, last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
             x = (points[first, 0] - origin_x + (points[last, 0] - origin_x)) / 2

@@ -14,7 +14,7 @@ POINT_SPACING = 0.12
 POINT_LIMIT = 512
 # Bounds normalized coordinates: a distant dot has no length, so it does not affect the moments.
 COORDINATE_LIMIT = 5.0
-# Added to each axis's share of the variance, to bound the magnification across a straight line.
+# Added to each axis's fraction of the variance, to bound the magnification across a straight line.
 VARIANCE_FLOOR = 0.03
 
 

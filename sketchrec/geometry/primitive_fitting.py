@@ -11,10 +11,10 @@ import numpy as np
 
 from sketchrec.utils.compilation import compile_kernel
 
-# Deviations below this share of the point spacing are pen noise, however short the sub-stroke is.
-NOISE_SHARE = 0.3
-# A sub-stroke is closed if its end gap is below this share of its length, or if it turns a full circle.
-MAX_GAP_SHARE = 0.16
+# Deviations below this fraction of the point spacing are pen noise, however short the sub-stroke is.
+NOISE_FRACTION = 0.3
+# A sub-stroke is closed if its end gap is below this fraction of its length, or if it turns a full circle.
+MAX_GAP_FRACTION = 0.16
 MIN_ELLIPSE_TURNING = 1.4 * math.pi
 
 
@@ -98,7 +98,7 @@ def is_line(points: np.ndarray, first: int, last: int, length: float, thresholds
     if last - first < 3:
         return True
     chord_x, chord_y = points[last, 0] - points[first, 0], points[last, 1] - points[first, 1]
-    chord, noise = math.hypot(chord_x, chord_y), NOISE_SHARE * thresholds.spacing
+    chord, noise = math.hypot(chord_x, chord_y), NOISE_FRACTION * thresholds.spacing
     if length > thresholds.max_line_length_ratio * chord + noise:
         return False
     if fit_axes(points, first, last).error > thresholds.max_line_error * chord + noise:
@@ -137,7 +137,7 @@ def is_smooth_curve(directions: np.ndarray, first: int, last: int, thresholds: T
 @compile_kernel()
 def is_closed(points: np.ndarray, first: int, last: int, length: float, turning: float) -> bool:
     gap = math.hypot(points[last, 0] - points[first, 0], points[last, 1] - points[first, 1])
-    return turning > 2 * math.pi or (turning > MIN_ELLIPSE_TURNING and gap < MAX_GAP_SHARE * length)
+    return turning > 2 * math.pi or (turning > MIN_ELLIPSE_TURNING and gap < MAX_GAP_FRACTION * length)
 
 
 @compile_kernel()

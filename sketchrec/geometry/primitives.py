@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchrec.geometry.primitive_fitting import (
-    NOISE_SHARE,
+    NOISE_FRACTION,
     Thresholds,
     compute_arc_error,
     fit_axes,
@@ -101,14 +101,14 @@ def find_primitives(ink: InkBatch, thresholds: Thresholds) -> PrimitiveBatch:
         ink.points, ink.stroke_offsets, directions, corner_angles, thresholds, kinds, lasts, ellipses
     )
     firsts = np.flatnonzero(kinds >= 0)
-    kinds, shares = kinds[firsts], np.linspace(0, 1, OUTLINE_POINT_COUNT)
+    kinds, fractions = kinds[firsts], np.linspace(0, 1, OUTLINE_POINT_COUNT)
     points = ink.points.view(np.complex128).ravel()
-    steps = shares * (lasts[firsts] - firsts)[:, None]
+    steps = fractions * (lasts[firsts] - firsts)[:, None]
     outlines = interpolate_points(points, firsts[:, None] + steps)
     center, major, minor = ellipses[firsts[kinds == ELLIPSE]].view(np.complex128).transpose(1, 0, 2)
     # The outline starts at the end of the major axis that is farther from 0, whatever the stroke's direction.
     major = np.where((major * center.conj()).real < 0, -major, major)
-    angles = 2 * np.pi * shares
+    angles = 2 * np.pi * fractions
     outlines[kinds == ELLIPSE] = center + major * np.cos(angles) + minor * np.sin(angles)
     return PrimitiveBatch(kinds, outlines, np.searchsorted(firsts, ink.stroke_offsets[ink.symbol_offsets]))
 
@@ -209,14 +209,14 @@ def _split_strokes(
             elif is_smooth_curve(directions, first, last, thresholds):
                 if is_closed(points, first, last, length, abs(directions[last] - directions[first])):
                     x, y, cosine, sine, major, minor, error = fit_ellipse(points, first, last)
-                    max_error = thresholds.max_ellipse_error + NOISE_SHARE * thresholds.spacing / major
+                    max_error = thresholds.max_ellipse_error + NOISE_FRACTION * thresholds.spacing / major
                     if error <= max_error and not _is_polygon(corner_angles, first, last):
                         kinds[first] = ELLIPSE
                         ellipses[first, 0, 0], ellipses[first, 0, 1] = x, y
                         ellipses[first, 1, 0], ellipses[first, 1, 1] = major * cosine, major * sine
                         ellipses[first, 2, 0], ellipses[first, 2, 1] = -minor * sine, minor * cosine
                 elif corner < 0:
-                    max_error = thresholds.max_arc_error * length + NOISE_SHARE * thresholds.spacing
+                    max_error = thresholds.max_arc_error * length + NOISE_FRACTION * thresholds.spacing
                     # A rounded obtuse corner is nearly circular, but two lines fit it better.
                     vertex = _find_farthest_point(points, first, last)
                     line_error = max(

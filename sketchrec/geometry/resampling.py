@@ -149,6 +149,6 @@ def _interpolate_samples(
             position = (sample + 0.5) * spacing
             while end < last and lengths[end] < position:
                 end += 1
-            share = (lengths[end] - position) / (lengths[end] - lengths[end - 1])
-            target[sample, 0] = source[end, 0] + share * (source[end - 1, 0] - source[end, 0])
-            target[sample, 1] = source[end, 1] + share * (source[end - 1, 1] - source[end, 1])
+            fraction = (lengths[end] - position) / (lengths[end] - lengths[end - 1])
+            target[sample, 0] = source[end, 0] + fraction * (source[end - 1, 0] - source[end, 0])
+            target[sample, 1] = source[end, 1] + fraction * (source[end - 1, 1] - source[end, 1])

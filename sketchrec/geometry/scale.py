@@ -36,8 +36,8 @@ def estimate_unit(sketch: Sketch) -> float:
         return float(np.hypot(*np.ptp(sketch.points, axis=0))) or 1.0
     cap = diagonals[int(WEIGHT_CAP_QUANTILE * (len(diagonals) - 1))]
     cumulative_weights = np.cumsum(np.sqrt(np.minimum(diagonals / cap, 1)))
-    shares = np.clip(cumulative_weights / cumulative_weights[-1], *TRIMMED_RANGE)
-    weights = np.diff(shares, prepend=TRIMMED_RANGE[0])
+    fractions = np.clip(cumulative_weights / cumulative_weights[-1], *TRIMMED_RANGE)
+    weights = np.diff(fractions, prepend=TRIMMED_RANGE[0])
     return float(cap * np.exp(np.average(np.log(diagonals / cap), weights=weights)))
 
 

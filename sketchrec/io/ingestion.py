@@ -6,9 +6,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 from sketchrec.io.delimited_text import normalize_text
-from sketchrec.io.jobs import PART_BYTES, FileJob, describe_unknown_sketch, plan_files
+from sketchrec.io.jobs import PART_BYTES, FileJob, build_unknown_sketch_error, plan_files
 from sketchrec.io.readers.record import (
-    ENCODING_FAULT,
+    ENCODING_ERROR,
     Identity,
     InkFile,
     NotInkError,
@@ -16,7 +16,7 @@ from sketchrec.io.readers.record import (
     Record,
     RecordError,
 )
-from sketchrec.io.sources.listing import describe_output_tables, hash_bytes
+from sketchrec.io.sources.listing import hash_bytes, hash_output_tables
 from sketchrec.io.sources.manifests import compile_globs, get_split_role
 from sketchrec.sketch import Rejection, Sketch
 from sketchrec.utils.file_digest import hash_file
@@ -38,8 +38,8 @@ def ingest_file(root: Path, job: FileJob) -> Iterator[Sketch | Rejection]:
 
     Raises `InputError` where the manifest contradicts the file.
     """
-    if job.fault:
-        yield Rejection(job.path, job.fault)
+    if job.error:
+        yield Rejection(job.path, job.error)
         return
     try:
         if (file := open_verified_file(root, job)) is None:
@@ -54,7 +54,7 @@ def ingest_file(root: Path, job: FileJob) -> Iterator[Sketch | Rejection]:
             raise NotInkError
     except NotInkError:
         if job.rows:
-            raise describe_unknown_sketch(job.rows[0]) from None
+            raise build_unknown_sketch_error(job.rows[0]) from None
     except OSError as error:
         yield TransientRejection(job.path, f"cannot read the file: {error.strerror or error}")
 
@@ -63,7 +63,7 @@ def open_verified_file(root: Path, job: FileJob) -> InkFile | None:
     """Return the job's file, or None if its content does not have the planned digest."""
     path = root / (job.stored_path or job.path)
     if job.is_output_directory:
-        return InkFile(path, None) if describe_output_tables(root).digest == job.digest else None
+        return InkFile(path, None) if hash_output_tables(root).digest == job.digest else None
     if job.size > PART_BYTES and not job.part:
         return InkFile(path, None) if hash_file(path)[1] == job.digest else None
     with path.open("rb", buffering=0) as stream:
@@ -96,7 +96,7 @@ def read_records(reader: Reader, file: InkFile) -> Iterator[Record | RecordError
     except RecordError as error:
         yield FileError(error.reason, error.position)
     except UnicodeDecodeError:
-        yield FileError(ENCODING_FAULT)
+        yield FileError(ENCODING_ERROR)
 
 
 def convert_records(
@@ -128,6 +128,6 @@ def convert_records(
         except RecordError as error:
             yield Rejection(identity.source_path, error.reason, error.position)
     for rows in rows_by_id.values():
-        raise describe_unknown_sketch(rows[0])
+        raise build_unknown_sketch_error(rows[0])
     if not first_records and not job.part:
         yield Rejection(job.path, f"the {source_format} file holds no sketch")

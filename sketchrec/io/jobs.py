@@ -76,7 +76,7 @@ class FileJob(NamedTuple):
     settings: ReadingSettings
     rows: tuple[LabelRow, ...] = ()
     part: FilePart | None = None
-    fault: str | None = None
+    error: str | None = None
     stored_path: str | None = None
     is_output_directory: bool = False
     include: tuple[str, ...] = ()
@@ -111,7 +111,7 @@ def plan_files(source: CorpusSource) -> list[FileJob]:
                     settings,
                     rows,
                     part,
-                    file.fault,
+                    file.error,
                     file.stored_path,
                     is_output,
                     include,
@@ -136,11 +136,11 @@ def group_label_rows(source: CorpusSource, is_output: bool) -> dict[str, list[La
         elif not any(
             not is_included(manifest, path) and (source.root / path).is_file() for path in candidates
         ):
-            raise describe_unknown_sketch(row)
+            raise build_unknown_sketch_error(row)
     return rows_by_path
 
 
-def describe_unknown_sketch(row: LabelRow) -> InputError:
+def build_unknown_sketch_error(row: LabelRow) -> InputError:
     return InputError(
         f"{row.origin}: the row matches no ink: the corpus has no sketch {row.sketch_id!r}. "
         "A sketch_id is the path relative to the corpus root, plus #index in a file of several sketches"

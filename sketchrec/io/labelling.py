@@ -105,9 +105,9 @@ def validate_points(record: Record) -> None:
     if (index := find_invalid_point(record.points)) >= 0:
         stroke_index = int(np.searchsorted(record.stroke_offsets, index, side="right")) - 1
         point = record.points[index]
-        fault = f"exceeds the limit of {MAX_COORDINATE:g}" if np.isfinite(point).all() else "is not finite"
+        error = f"exceeds the limit of {MAX_COORDINATE:g}" if np.isfinite(point).all() else "is not finite"
         location = f"stroke {stroke_index}, point {index - record.stroke_offsets[stroke_index]}"
-        reason = f"the coordinate {tuple(point.tolist())} of {location} {fault}"
+        reason = f"the coordinate {tuple(point.tolist())} of {location} {error}"
         raise RecordError(reason, record.position or location)
 
 

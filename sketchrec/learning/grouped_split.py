@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-CALIBRATION_SHARE = 0.1
+CALIBRATION_FRACTION = 0.1
 MINIMUM_CALIBRATION_WRITER_COUNT = 4
 
 
@@ -24,7 +24,7 @@ def select_calibration(writer_ids: Sequence[str | None], ink_digests: Sequence[s
     selected: set[str] = set()
     selected_size = 0
     for group in shuffle_groups(groups, seed)[:-1]:
-        if selected and selected_size + sizes[group] / 2 > CALIBRATION_SHARE * len(groups):
+        if selected and selected_size + sizes[group] / 2 > CALIBRATION_FRACTION * len(groups):
             break
         if sizes[group] <= len(groups) / 2:
             selected.add(group)

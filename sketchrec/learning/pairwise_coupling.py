@@ -9,16 +9,21 @@ ITERATION_LIMIT = 100
 TOLERANCE = 1e-4
 
 
-def couple_probabilities(decisions: np.ndarray, slope: float, class_count: int) -> np.ndarray:
-    """Return the class probabilities p that best agree with the pairwise r[i, j] = sigmoid(slope * decision).
+def couple_probabilities(decisions: np.ndarray, inverse_temperature: float, class_count: int) -> np.ndarray:
+    """Return the class probabilities p that best agree with the pairwise probabilities r.
 
+    r[i, j] = sigmoid(inverse_temperature * decision).
     `decisions` has one column per class pair (i, j) with i < j. Each result row minimizes
     Σ (r[j, i] p[i] - r[i, j] p[j])² subject to Σ p = 1.
     """
     probabilities = np.ones((len(decisions), class_count))
     if class_count > 1:
         logits = np.clip(
-            decisions * np.float32(slope), -LOGIT_LIMIT, LOGIT_LIMIT, dtype=np.float32, order="C"
+            decisions * np.float32(inverse_temperature),
+            -LOGIT_LIMIT,
+            LOGIT_LIMIT,
+            dtype=np.float32,
+            order="C",
         )
         _minimize_disagreement(np.exp(logits), np.empty((class_count + 1, class_count)), probabilities)
     return probabilities / probabilities.sum(axis=1, keepdims=True)

@@ -14,11 +14,11 @@ from sketchrec.step import Batch, ClassifierStep, State
 from sketchrec.utils.chunks import iterate_chunks
 from sketchrec.utils.linear_algebra import multiply_rows
 
-# The sigmoid slope where no held-out row can estimate it, and the center of its prior.
-DEFAULT_SLOPE = 4.0
-SLOPE_CANDIDATES = DEFAULT_SLOPE * 2 ** (np.arange(-6, 7) / 4)
-# Bounds the class pairs times held-out rows that each candidate slope is scored on.
-SLOPE_DECISION_LIMIT = 2_000_000
+# The inverse temperature where no held-out row can estimate it, and the center of its prior.
+DEFAULT_INVERSE_TEMPERATURE = 4.0
+INVERSE_TEMPERATURE_CANDIDATES = DEFAULT_INVERSE_TEMPERATURE * 2 ** (np.arange(-6, 7) / 4)
+# Bounds the class pairs times held-out rows that each candidate inverse temperature is scored on.
+INVERSE_TEMPERATURE_DECISION_LIMIT = 2_000_000
 PRELIMINARY_ROW_LIMIT = 4000
 CHUNK_ROW_COUNT = 384
 # Bounds the rows times squared class count of a chunk.
@@ -60,21 +60,21 @@ def fit_svm(
 ) -> dict[str, np.ndarray]:
     """Fit on all rows, and return the state for `compute_probabilities`, with the sorted labels as `classes`.
 
-    A preliminary fit without the rows `is_held_out` gives the slope of the sigmoid that turns decision
-    values into probabilities. One slope serves all class pairs, so that a class may have a single row.
+    A preliminary fit without the rows `is_held_out` gives the inverse temperature of the sigmoid that
+    turns decision values into probabilities. One value serves all class pairs, so a class may have one row.
     """
     rows = limit_rows(labels, parameters.row_limit, generator)
     features, labels, is_held_out = features[rows], labels[rows], is_held_out[rows]
-    slope = DEFAULT_SLOPE
+    inverse_temperature = DEFAULT_INVERSE_TEMPERATURE
     is_scored = is_held_out & np.isin(labels, labels[~is_held_out])
     if is_scored.any():
         rows = np.flatnonzero(~is_held_out)
         rows = rows[limit_rows(labels[rows], PRELIMINARY_ROW_LIMIT, generator)]
         preliminary = fit_decision_functions(features[rows], labels[rows], parameters)
         scored = generator.permutation(np.flatnonzero(is_scored))
-        scored = scored[: SLOPE_DECISION_LIMIT // len(preliminary["classes"]) ** 2 + 1]
-        slope = select_slope(preliminary, features[scored], labels[scored])
-    return {**fit_decision_functions(features, labels, parameters), "slope": np.array(slope)}
+        scored = scored[: INVERSE_TEMPERATURE_DECISION_LIMIT // len(preliminary["classes"]) ** 2 + 1]
+        inverse_temperature = select_inverse_temperature(preliminary, features[scored], labels[scored])
+    return {**fit_decision_functions(features, labels, parameters), "slope": np.array(inverse_temperature)}
 
 
 def limit_rows(labels: np.ndarray, row_limit: int, generator: np.random.Generator) -> np.ndarray:
@@ -117,16 +117,18 @@ def fit_decision_functions(
     }
 
 
-def select_slope(state: State, features: np.ndarray, labels: np.ndarray) -> float:
-    """Return the candidate slope of greatest posterior probability under a log-normal prior."""
+def select_inverse_temperature(state: State, features: np.ndarray, labels: np.ndarray) -> float:
+    """Return the candidate inverse temperature of greatest posterior probability under a log-normal prior."""
     decisions = compute_decision_values(state, features)
     targets = np.arange(len(labels)), np.searchsorted(state["classes"], labels)
     losses = [
-        2 * np.log(slope / DEFAULT_SLOPE) ** 2
-        - np.log(couple_probabilities(decisions, slope, len(state["classes"]))[targets] + 1e-9).sum()
-        for slope in SLOPE_CANDIDATES
+        2 * np.log(inverse_temperature / DEFAULT_INVERSE_TEMPERATURE) ** 2
+        - np.log(
+            couple_probabilities(decisions, inverse_temperature, len(state["classes"]))[targets] + 1e-9
+        ).sum()
+        for inverse_temperature in INVERSE_TEMPERATURE_CANDIDATES
     ]
-    return float(SLOPE_CANDIDATES[np.argmin(losses)])
+    return float(INVERSE_TEMPERATURE_CANDIDATES[np.argmin(losses)])
 
 
 def compute_decision_values(state: State, features: np.ndarray) -> np.ndarray:
@@ -148,7 +150,9 @@ def compute_decision_values(state: State, features: np.ndarray) -> np.ndarray:
 
 def compute_probabilities(state: State, features: np.ndarray) -> np.ndarray:
     """Return class probabilities of shape (row_count, class_count), in the order of `state["classes"]`."""
-    class_count, slope = len(state["classes"]), float(state["slope"])
+    class_count, inverse_temperature = len(state["classes"]), float(state["slope"])
     chunks = iterate_chunks(len(features), min(CHUNK_ROW_COUNT, CHUNK_VALUE_LIMIT // class_count**2 + 1))
     decisions = (compute_decision_values(state, features[chunk]) for chunk in chunks)
-    return np.concatenate([couple_probabilities(values, slope, class_count) for values in decisions])
+    return np.concatenate(
+        [couple_probabilities(values, inverse_temperature, class_count) for values in decisions]
+    )

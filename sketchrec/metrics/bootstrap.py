@@ -53,7 +53,7 @@ class Bootstrap(NamedTuple):
         return self.weights @ np.bincount(self.blocks, sketch_counts, self.weights.shape[1])
 
     def resample_mean(self, sketch_index: np.ndarray, flags: np.ndarray) -> np.ndarray:
-        """Return the share of true `flags` among rows of the given sketches, laid out as `resample_sum`."""
+        """Return the fraction of true `flags` in rows of the given sketches, laid out as `resample_sum`."""
         return compute_ratio(
             self.resample_sum(np.bincount(sketch_index, flags, len(self.blocks))),
             self.resample_sum(np.bincount(sketch_index, minlength=len(self.blocks))),

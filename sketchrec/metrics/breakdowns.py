@@ -46,7 +46,7 @@ def list_score_bins(counts: np.ndarray, sums: dict[str, np.ndarray]) -> list[dic
 
 
 def measure_calibration(is_correct: np.ndarray, scores: np.ndarray) -> dict[str, Any] | None:
-    """Compare scores with the share of correct predictions. Return None unless they are probabilities."""
+    """Compare scores with the fraction of correct predictions. Return None unless they are probabilities."""
     if not len(scores) or scores.min() < 0 or scores.max() > 1:
         return None
     bins = find_score_bins(scores)

@@ -78,14 +78,14 @@ def add_overlap_moments(
 ) -> None:
     """Accumulate by predicted class and score bin. Background candidates are left out.
 
-    The overlap is the largest share of the candidate's area that lies in one symbol of the predicted class.
+    The overlap is the largest fraction of the candidate's area inside one symbol of the predicted class.
     """
     pairs = pairs.select_pairs(symbols.labels[pairs.symbols] == candidates.labels[pairs.detections])
     boxes = candidates.boxes[pairs.detections]
     areas = compute_areas(boxes)
-    shares = compute_ratio(compute_intersections(symbols.boxes[pairs.symbols], boxes), areas)
+    fractions = compute_ratio(compute_intersections(symbols.boxes[pairs.symbols], boxes), areas)
     overlaps = np.zeros(candidates.row_count)
-    np.maximum.at(overlaps, pairs.detections, np.where(areas > 0, shares, pairs.overlaps))
+    np.maximum.at(overlaps, pairs.detections, np.where(areas > 0, fractions, pairs.overlaps))
     has_class = candidates.labels >= 0
     scores, overlaps = scores[has_class], overlaps[has_class]
     cells = candidates.labels[has_class] * SCORE_BIN_COUNT + find_score_bins(scores)

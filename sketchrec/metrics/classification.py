@@ -37,12 +37,12 @@ class Classifications(NamedTuple):
         """Read rows that have `COLUMNS` and `sketch_index`."""
         rows = reference.symbol_offsets[table["sketch_index"].to_numpy()] + table["symbol_id"].to_numpy()
         alternatives, offsets = decode_ragged(table["alternatives"])
-        owners = np.repeat(np.arange(len(table)), np.diff(offsets))
+        prediction_rows = np.repeat(np.arange(len(table)), np.diff(offsets))
         labels = find_indices(alternatives.field("label"), reference.classes)
-        hits = np.flatnonzero(labels == reference.symbols.labels[rows][owners])
+        hits = np.flatnonzero(labels == reference.symbols.labels[rows][prediction_rows])
         label_scores, label_ranks = np.zeros(len(table)), np.zeros(len(table), np.int32)
-        label_scores[owners[hits]] = alternatives.field("score").to_numpy()[hits]
-        label_ranks[owners[hits]] = hits - offsets[owners[hits]] + 1
+        label_scores[prediction_rows[hits]] = alternatives.field("score").to_numpy()[hits]
+        label_ranks[prediction_rows[hits]] = hits - offsets[prediction_rows[hits]] + 1
         predicted_labels = find_indices(table["predicted_label"], reference.classes)
         return cls(rows, predicted_labels, table["score"].to_numpy(), label_scores, label_ranks)
 

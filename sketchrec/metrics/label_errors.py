@@ -27,7 +27,7 @@ KINDS = ("wrong_class", "merge", "extent", "split", "missing_label")
 class Proposals(NamedTuple):
     """`kinds` holds indices into `KINDS`. `replaced` pairs labelled symbols with rows of `regions`.
 
-    `recurrences` is the share by which `compute_recurrence` reduces the suspicion.
+    `recurrences` is the fraction by which `compute_recurrence` reduces the suspicion.
     """
 
     regions: Regions
@@ -120,7 +120,7 @@ def propose_classes(
 def compute_recurrence(
     writer_index: np.ndarray, labels: np.ndarray, proposed_labels: np.ndarray
 ) -> np.ndarray:
-    """Return, per symbol, the share of its writer's symbols with its label that repeat its proposed label.
+    """Return, per symbol, the fraction of its writer's symbols with its label that repeat its proposed label.
 
     Labelling mistakes are mostly independent, whereas methods misclassify one writer's style every time.
     """

@@ -9,7 +9,7 @@ from sketchrec.utils.compilation import compile_kernel
 
 FIRST_MOMENT_DECAY = 0.9
 SECOND_MOMENT_DECAY = 0.99
-WARMUP_SHARE = 0.05
+WARMUP_FRACTION = 0.05
 # Keeps probabilities, and the gradients derived from them, out of the slow subnormal range.
 MINIMUM_LOGIT = -30.0
 
@@ -39,9 +39,9 @@ class Optimizer:
             start += value.size
 
     def apply_gradients(self, progress: float) -> None:
-        """Take one step. `progress` is the completed share of the training, between 0 and 1."""
+        """Take one step. `progress` is the completed fraction of the training, between 0 and 1."""
         self.step_count += 1
-        rate = self.learning_rate * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
+        rate = self.learning_rate * min(progress / WARMUP_FRACTION, (1 - progress) / (1 - WARMUP_FRACTION))
         correction = math.sqrt(1 - SECOND_MOMENT_DECAY**self.step_count)
         correction /= 1 - FIRST_MOMENT_DECAY**self.step_count
         parameters, gradients, first_moments, second_moments = self.buffers
@@ -70,7 +70,7 @@ def update_parameters(
         parameters[index] = shrinkage * parameters[index] - step
 
 
-def draw_weights(generator: np.random.Generator, input_count: int, output_count: int) -> np.ndarray:
+def sample_weights(generator: np.random.Generator, input_count: int, output_count: int) -> np.ndarray:
     """Return initial weights that preserve the variance of a linear layer's input."""
     return generator.standard_normal((input_count, output_count), np.float32) / math.sqrt(input_count)
 

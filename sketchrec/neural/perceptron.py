@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sketchrec.neural.optimizer import Optimizer, compute_cross_entropy_gradient, draw_weights
+from sketchrec.neural.optimizer import Optimizer, compute_cross_entropy_gradient, sample_weights
 from sketchrec.utils.linear_algebra import multiply_rows
 
 type Network = Mapping[str, np.ndarray]
@@ -50,7 +50,7 @@ class NetworkTrainer:
         sizes = [features.shape[1], *hidden_sizes, class_count]
         initial_values = {}
         for layer, (input_count, output_count) in enumerate(pairwise(sizes)):
-            initial_values[f"weights_{layer}"] = draw_weights(generator, input_count, output_count)
+            initial_values[f"weights_{layer}"] = sample_weights(generator, input_count, output_count)
             initial_values[f"biases_{layer}"] = np.zeros(output_count)
         self.optimizer = Optimizer(initial_values, learning_rate, weight_decay)
         # A batch's dropout mask is a window of these pools at a random offset.

@@ -7,7 +7,7 @@ strongly correlated, so it converges in fewer steps than Adam.
 import numpy as np
 lazy from scipy.linalg import inv
 
-from sketchrec.neural.optimizer import WARMUP_SHARE
+from sketchrec.neural.optimizer import WARMUP_FRACTION
 
 LEARNING_RATE = 0.03
 WEIGHT_DECAY = 0.4
@@ -33,7 +33,7 @@ class WhitenedDescent:
         self.preconditioner = np.eye(len(weights), dtype=np.float32)
 
     def apply_gradient(self, inputs: np.ndarray, output_gradient: np.ndarray, progress: float) -> None:
-        """Take one step for `inputs @ weights`. `progress` is the completed share of the training."""
+        """Take one step for `inputs @ weights`. `progress` is the completed fraction of the training."""
         if self.step_count % MOMENT_INTERVAL == 0:
             # An odd stride visits all positions of sequences of even length.
             sample = np.ascontiguousarray(inputs[:: (len(inputs) // MOMENT_ROW_COUNT) | 1])
@@ -49,6 +49,6 @@ class WhitenedDescent:
         direction *= (1 - MOMENTUM) / (np.sqrt(np.vdot(direction, direction) / direction.size) + 1e-12)
         self.velocity *= MOMENTUM
         self.velocity += direction
-        rate = LEARNING_RATE * min(progress / WARMUP_SHARE, (1 - progress) / (1 - WARMUP_SHARE))
+        rate = LEARNING_RATE * min(progress / WARMUP_FRACTION, (1 - progress) / (1 - WARMUP_FRACTION))
         self.weights *= 1 - rate * WEIGHT_DECAY
         self.weights -= rate * self.velocity

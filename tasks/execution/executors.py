@@ -31,7 +31,7 @@ _clients: dict[str, Client] = {}
 
 @dataclass(frozen=True)
 class Job:
-    """A function that writes one artifact or batch. `size` is its share of the stage's progress."""
+    """A function that writes one artifact or batch. `size` is its fraction of the stage's progress."""
 
     function: Function
     size: int = 1
@@ -134,15 +134,15 @@ def split_items(
 ) -> list[slice]:
     """Divide one of `list_count` similar item lists into consecutive batches.
 
-    A batch is a share of the remaining work, so the last ones are small and the workers finish together.
+    A batch is a fraction of the remaining work, so the last ones are small and the workers finish together.
     """
     if not weights:
         return []
-    share = list_count / (2 * get_slot_count(plan))
+    fraction = list_count / (2 * get_slot_count(plan))
     batches, start, batch_weight, remaining_weight = [], 0, 0, sum(weights)
     for stop, weight in enumerate(weights, 1):
         batch_weight += weight
-        is_full = batch_weight >= min(max_weight, max(min_weight, share * remaining_weight))
+        is_full = batch_weight >= min(max_weight, max(min_weight, fraction * remaining_weight))
         if is_full or stop - start == plan.batch_size or stop == len(weights):
             batches.append(slice(start, stop))
             start, batch_weight, remaining_weight = stop, 0, remaining_weight - batch_weight

@@ -7,13 +7,18 @@ import pyarrow.compute as pc
 from schemas.manifest import Manifest
 from schemas.tables import FOLDS
 from sketchrec.learning.folds import Fold, Splitter
-from tasks.storage.artifact import Artifact, Record, write_table
+from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
 from tasks.storage.catalog import Catalog
 from tasks.storage.layout import FOLDS_NAME
 
 
 def write_folds(
-    artifact: Artifact, record: Record, catalog: Catalog, manifest: Manifest, seed: int, is_evaluation: bool
+    artifact: Artifact,
+    record: ArtifactRecord,
+    catalog: Catalog,
+    manifest: Manifest,
+    seed: int,
+    is_evaluation: bool,
 ) -> None:
     with artifact.create(record) as directory:
         symbols = catalog.artifact.read_table("symbols.parquet", ["sketch_id", "label"])

@@ -13,7 +13,7 @@ from sketchrec.columns import decode_ragged
 from sketchrec.geometry.ragged import expand_ranges
 from sketchrec.io.ingestion import FileJob, TransientRejection, ingest_file
 from sketchrec.sketch import Rejection, Sketch
-from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record, write_table
+from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
 from tasks.storage.batches import ROWS_NAME, BatchSet, BatchWriter, Location, encode_locations, read_locations
 from tasks.storage.catalog import LOCATIONS_NAME
 from tasks.storage.sketch_rows import INK, INK_NAME, ROWS, encode_results
@@ -61,7 +61,7 @@ def group_results(results: Iterator[Sketch | Rejection]) -> Iterator[list[Sketch
         yield group
 
 
-def build_catalog(artifact: Artifact, record: Record, file_locations: Sequence[Location]) -> None:
+def build_catalog(artifact: Artifact, record: ArtifactRecord, file_locations: Sequence[Location]) -> None:
     """Collect the metadata, labels and rejections of all files. The ink stays in the batches."""
     with artifact.create(record) as directory:
         rows = read_locations(artifact.root, file_locations) if file_locations else ROWS.empty_table()

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from sketchrec.learning.few_examples import rank_examples, select_examples
 from sketchrec.learning.folds import Fold
 from sketchrec.recognizer import Recognizer
-from tasks.storage.artifact import Artifact, Record, write_table
+from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
 from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog
 from tasks.storage.layout import TRAINING_NAME
@@ -21,7 +21,7 @@ TEST_SYMBOL_COUNT = 2000
 
 def evaluate_few_examples(
     artifact: Artifact,
-    record: Record,
+    record: ArtifactRecord,
     ingestion: Artifact,
     fold: Fold,
     fold_count: int,

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from tasks.runs.stored_run import StoredRun
-from tasks.storage.artifact import Artifact, Record
+from tasks.storage.artifact import Artifact, ArtifactRecord
 
 
 @contextmanager
 def extend_run(
-    artifact: Artifact, record: Record, run: StoredRun, files: Mapping[str, Path]
+    artifact: Artifact, record: ArtifactRecord, run: StoredRun, files: Mapping[str, Path]
 ) -> Iterator[StoredRun]:
     """Yield a run whose directory has links to `files`. The files that are added to it become `artifact`."""
     with artifact.create(record) as directory:

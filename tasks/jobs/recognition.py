@@ -7,7 +7,7 @@ from pathlib import Path
 from sketchrec.io.models.model_file import load_model
 from tasks.jobs.isolation import write_rows
 from tasks.storage.batches import BatchSet, Location
-from tasks.storage.sketch_rows import read_sketches
+from tasks.storage.sketch_rows import load_stored_sketches
 
 # The path is inside a content-addressed artifact, so its content never changes.
 load_cached_model = lru_cache(maxsize=2)(load_model)
@@ -22,7 +22,7 @@ def recognize_sketches(
 ) -> None:
     with batch_set.create_batch() as writer:
         recognizer = load_cached_model(model_path, box_margin)
-        sketches = read_sketches(batch_set.root, locations)
+        sketches = load_stored_sketches(batch_set.root, locations)
         write_rows(
             writer,
             "recognition",

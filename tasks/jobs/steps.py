@@ -12,10 +12,10 @@ from sketchrec.errors import InputError
 from sketchrec.step import Batch, FittedStep, MethodKind, Step
 from sketchrec.utils.array_table import encode_arrays
 from tasks.jobs.isolation import write_rows
-from tasks.storage.artifact import Artifact, Record, write_table
+from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
 from tasks.storage.batches import BatchSet, Location
 from tasks.storage.layout import STATE_NAME, TRAINING_NAME
-from tasks.storage.sketch_rows import read_sketches
+from tasks.storage.sketch_rows import load_stored_sketches
 from tasks.storage.step_rows import load_states, read_step_table
 
 
@@ -40,13 +40,15 @@ class StepInput:
         }
 
 
-def fit_step(artifact: Artifact, record: Record, step: FittedStep, source: StepInput, options: Batch) -> None:
+def fit_step(
+    artifact: Artifact, record: ArtifactRecord, step: FittedStep, source: StepInput, options: Batch
+) -> None:
     """Store a step's state, and the sketches that it was fitted on. `options` is a batch without data."""
     with artifact.create(record) as directory:
         failures = source.get_failures()
         if not (indices := [index for index, failure in enumerate(failures) if not failure]):
             raise InputError(f"no training sketch reached stage {step.name}: {failures[0]}")
-        sketches = read_sketches(source.root, [source.sketches[index] for index in indices])
+        sketches = load_stored_sketches(source.root, [source.sketches[index] for index in indices])
         batch = replace(
             options,
             sketches=sketches,
@@ -63,7 +65,7 @@ def fit_step(artifact: Artifact, record: Record, step: FittedStep, source: StepI
         write_table(pa.table(training), directory / TRAINING_NAME)
 
 
-def transform_sketches(
+def transform_batch(
     batch_set: BatchSet,
     digests: Sequence[str],
     step: Step,
@@ -72,7 +74,7 @@ def transform_sketches(
     options: Batch,
 ) -> None:
     with batch_set.create_batch() as writer:
-        sketches = read_sketches(source.root, source.sketches)
+        sketches = load_stored_sketches(source.root, source.sketches)
         visible = sketches if options.is_training else hide_labels(sketches, kind)
         states = load_states(source.states)
 

@@ -8,13 +8,13 @@ from schemas.tables import STROKES
 from sketchrec.columns import encode_ragged
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
 from sketchrec.sketch import Sketch
-from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record
+from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord
 from tasks.storage.catalog import Catalog
 
 CHUNK_POINT_COUNT = 500_000
 
 
-def write_strokes(artifact: Artifact, record: Record, ingestion: Artifact) -> None:
+def write_strokes(artifact: Artifact, record: ArtifactRecord, ingestion: Artifact) -> None:
     catalog = Catalog(ingestion)
     chunk_ids = np.cumsum(catalog.table["point_count"].to_numpy()) // CHUNK_POINT_COUNT
     with (

@@ -12,7 +12,7 @@ from schemas.tables import CLASSIFICATIONS, DETECTIONS, LEARNING_CURVE, REJECTIO
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.step import MethodKind
 from sketchrec.utils.chunks import iterate_chunks
-from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, Record, write_table
+from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
 from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog
 from tasks.storage.step_rows import load_failures, load_index, read_step_table
@@ -34,7 +34,7 @@ class Predictions:
 
 def write_tables(
     artifact: Artifact,
-    record: Record,
+    record: ArtifactRecord,
     ingestion: Artifact,
     predictions: Sequence[Predictions],
     learning_curves: Sequence[Predictions] | None,

@@ -65,16 +65,16 @@ def describe_layout(plan_json: str) -> RunLayout:
         for method in plan.methods:
             graph = get_step_graph(plan_json, method)
             layout["states"][method] = [
-                {step: node.name for step, node in fold.items()} for fold in graph.fittings
+                {step: node.name for step, node in fold.items()} for fold in graph.fit_nodes
             ]
             layout["steps"][method] = [
                 {step: node.name for step, node in fold.items()} for fold in graph.predictions
             ]
-            for names, fittings in zip(layout["fitted"], graph.fittings, strict=True):
-                names += [fitting.name for fitting in fittings.values()]
+            for names, fit_nodes in zip(layout["fitted"], graph.fit_nodes, strict=True):
+                names += [fit_node.name for fit_node in fit_nodes.values()]
         for stage in list_learning_curves(plan_json):
-            for names, recipe in zip(layout["fitted"], stage.recipes, strict=True):
-                names.append(recipe.name)
+            for names, cache_key in zip(layout["fitted"], stage.cache_keys, strict=True):
+                names.append(cache_key.name)
     return layout
 
 

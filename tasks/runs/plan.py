@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from schemas.manifest import Manifest
 from sketchrec.chain import Chain
 from sketchrec.registry import get_method
-from tasks.storage.artifact import Artifact, Record
+from tasks.storage.artifact import Artifact, ArtifactRecord
 from tasks.storage.batches import BatchSet
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 
 
 class Plan(BaseModel):
@@ -53,12 +53,12 @@ class Plan(BaseModel):
     def get_artifact(self, name: str) -> Artifact:
         return Artifact(self.artifact_directory, name)
 
-    def get_batch_set(self, recipe: Recipe) -> BatchSet:
-        return BatchSet(self.artifact_directory, recipe.name, self.invocation)
+    def get_batch_set(self, cache_key: CacheKey) -> BatchSet:
+        return BatchSet(self.artifact_directory, cache_key.name, self.invocation)
 
-    def build_record(self, recipe: Recipe, upstream: list[str], **details: Any) -> Record:
+    def build_record(self, cache_key: CacheKey, upstream: list[str], **details: Any) -> ArtifactRecord:
         """Return the start of an artifact's record. `upstream` names the artifacts that it is built from."""
-        return recipe.description | {"invocation": self.invocation, "upstream": upstream, **details}
+        return cache_key.description | {"invocation": self.invocation, "upstream": upstream, **details}
 
 
 @lru_cache(maxsize=64)

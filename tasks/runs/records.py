@@ -78,9 +78,9 @@ def find_run(reference: str, root: Path, is_root_explicit: bool) -> RunRecord:
 def open_run(run: RunRecord) -> Iterator[StoredRun]:
     """Yield a run with its result files, also if a later run has replaced them in the output directory."""
     for artifact in run.artifacts:
-        if fault := artifact.find_fault():
+        if error := artifact.find_error():
             raise InputError(
-                f"artifact {artifact.name} of run {run.run_id} in {run.root} is unusable ({fault}); "
+                f"artifact {artifact.name} of run {run.run_id} in {run.root} is unusable ({error}); "
                 f"run {run.content['task']} again to rebuild it"
             )
     with TemporaryDirectory() as directory:

@@ -12,7 +12,7 @@ from sketchrec.io.sources.listing import SourceFile
 from sketchrec.io.sources.resolution import CorpusSource
 from tasks.runs.plan import Plan
 from tasks.storage.artifact import Artifact, write_table
-from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.keys import CacheKey, hash_value
 from tasks.storage.layout import FILES_NAME, MODEL_NAME
 lazy from sketchrec.synthetic.corpus import write_corpus
 
@@ -23,9 +23,9 @@ _planned_jobs: dict[str, list[FileJob]] = {}
 
 
 def store_synthetic_corpus(root: Path, invocation: str) -> Artifact:
-    recipe = Recipe("synthetic", ("sketchrec.synthetic.corpus",))
-    if not (artifact := Artifact(root, recipe.name)).is_usable(invocation):
-        with artifact.create(recipe.description | {"invocation": invocation}) as directory:
+    cache_key = CacheKey("synthetic", ("sketchrec.synthetic.corpus",))
+    if not (artifact := Artifact(root, cache_key.name)).is_usable(invocation):
+        with artifact.create(cache_key.description | {"invocation": invocation}) as directory:
             write_corpus(directory)
     return artifact
 
@@ -45,15 +45,15 @@ def store_sources(root: Path, invocation: str, source: CorpusSource, upstream: l
         "box_margin",
     }
     parameters = source.manifest.model_dump(mode="json", include=reading_keys)
-    recipe = Recipe("sources", (), parameters, {"files": hash_jobs(jobs)})
-    if not (artifact := Artifact(root, recipe.name)).is_usable(invocation):
-        record = recipe.description | {"invocation": invocation, "upstream": upstream}
+    cache_key = CacheKey("sources", (), parameters, {"files": hash_jobs(jobs)})
+    if not (artifact := Artifact(root, cache_key.name)).is_usable(invocation):
+        record = cache_key.description | {"invocation": invocation, "upstream": upstream}
         with artifact.create(record) as directory:
             columns = {
                 "path": pa.array([file.path for file in source.files], pa.string()),
                 "size": pa.array([file.size for file in source.files], pa.int64()),
                 "digest": pa.array([file.digest for file in source.files], pa.string()),
-                "fault": pa.array([file.fault for file in source.files], pa.string()),
+                "fault": pa.array([file.error for file in source.files], pa.string()),
                 # Bytes, because a stored path is set exactly where the path is not valid Unicode.
                 "stored_path": pa.array(
                     [
@@ -72,8 +72,11 @@ def store_sources(root: Path, invocation: str, source: CorpusSource, upstream: l
 def read_source_files(artifact: Artifact) -> list[SourceFile]:
     return [
         SourceFile(
-            **row
-            | {"stored_path": row["stored_path"] and row["stored_path"].decode(errors="surrogateescape")}
+            row["path"],
+            row["size"],
+            row["digest"],
+            row["fault"],
+            row["stored_path"] and row["stored_path"].decode(errors="surrogateescape"),
         )
         for row in artifact.read_table(FILES_NAME).to_pylist()
     ]
@@ -96,8 +99,8 @@ def store_model(root: Path, invocation: str, path: Path) -> Artifact:
     """Copy a model file into the artifact directory, so that retraining cannot change it during a run."""
     content = read_model_file(path)
     header = parse_header(content, path)
-    recipe = Recipe("model", (), header, {"file": hashlib.sha256(content).hexdigest()})
-    if not (artifact := Artifact(root, recipe.name)).is_usable(invocation):
-        with artifact.create(recipe.description | {"invocation": invocation}) as directory:
+    cache_key = CacheKey("model", (), header, {"file": hashlib.sha256(content).hexdigest()})
+    if not (artifact := Artifact(root, cache_key.name)).is_usable(invocation):
+        with artifact.create(cache_key.description | {"invocation": invocation}) as directory:
             (directory / MODEL_NAME).write_bytes(content)
     return artifact

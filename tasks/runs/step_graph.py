@@ -13,68 +13,68 @@ from sketchrec.learning.folds import Fold
 from sketchrec.step import Batch, FittedStep, Step
 from tasks.runs.plan import Plan
 from tasks.storage.catalog import Catalog
-from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.keys import CacheKey, hash_value
 
 JOB_MODULE = "tasks.jobs.steps"
 
 
 @dataclass(eq=False)
-class Application:
+class TransformNode:
     """A step's transform under one model. `is_required` flags the catalog rows that it must process.
 
-    `recipe` is the key of its batches, and `name` the artifact that indexes the required rows.
+    `cache_key` is the key of its batches, and `name` the artifact that indexes the required rows.
     """
 
-    recipe: Recipe
+    cache_key: CacheKey
     options: Batch
-    inputs: dict[str, Application]
-    states: dict[str, Fitting]
+    inputs: dict[str, TransformNode]
+    states: dict[str, FitNode]
     is_required: np.ndarray
-    index_recipe: Recipe
+    index_key: CacheKey
 
     @property
     def name(self) -> str:
-        return self.index_recipe.name
+        return self.index_key.name
 
 
 @dataclass(eq=False)
-class Fitting:
+class FitNode:
     """The fit of a step on the catalog rows `rows`."""
 
-    recipe: Recipe
+    cache_key: CacheKey
     options: Batch
-    inputs: dict[str, Application]
-    states: dict[str, Fitting]
+    inputs: dict[str, TransformNode]
+    states: dict[str, FitNode]
     rows: np.ndarray
 
     @property
     def name(self) -> str:
-        return self.recipe.name
+        return self.cache_key.name
 
 
 class StepGraph:
-    """The fittings and applications of one method.
+    """The fit_nodes and transform_nodes of one method.
 
     Attributes:
-        applications: By step name, the distinct applications by recipe name.
-        fittings: By fold, the fittings by step name.
-        predictions: By fold, the applications to its test sketches by step name.
+        transform_nodes: By step name, the distinct transform_nodes by cache_key name.
+        fit_nodes: By fold, the fit_nodes by step name.
+        predictions: By fold, the transform_nodes to its test sketches by step name.
     """
 
     def __init__(self, plan: Plan, chain: Chain, catalog: Catalog, folds: list[Fold]) -> None:
         self.plan, self.chain, self.catalog = plan, chain, catalog
-        self.applications: dict[str, dict[str, Application]] = {name: {} for name in chain.steps}
-        self.fittings: list[dict[str, Fitting]] = []
-        self.predictions: list[dict[str, Application]] = []
+        self.transform_nodes: dict[str, dict[str, TransformNode]] = {name: {} for name in chain.steps}
+        self.fit_nodes: list[dict[str, FitNode]] = []
+        self.predictions: list[dict[str, TransformNode]] = []
         for fold in folds:
-            fittings: dict[str, Fitting] = {}
-            self.fittings.append(fittings)
+            fit_nodes: dict[str, FitNode] = {}
+            self.fit_nodes.append(fit_nodes)
             for step in chain.steps.values():
                 if isinstance(step, FittedStep):
-                    fittings[step.name] = self._add_fitting(step, fold, fittings)
+                    fit_nodes[step.name] = self._add_fit_node(step, fold, fit_nodes)
             if plan.is_evaluation:
                 self.predictions.append(
-                    self._add_applications([chain.last_step.name], fold.test, False, fittings)
+                    self._add_transform_nodes([chain.last_step.name], fold.test, False, fit_nodes)
                 )
 
         @cache
@@ -83,31 +83,33 @@ class StepGraph:
                 sorted({catalog.digests[row] for row in np.flatnonzero(np.frombuffer(flags, bool))})
             )
 
-        for applications in self.applications.values():
-            for application in applications.values():
-                application.index_recipe = application.recipe.extend(
-                    sketches=hash_rows(application.is_required.tobytes())
+        for transform_nodes in self.transform_nodes.values():
+            for transform_node in transform_nodes.values():
+                transform_node.index_key = transform_node.cache_key.extend(
+                    sketches=hash_rows(transform_node.is_required.tobytes())
                 )
 
-    def _build_recipe(
-        self, stage: str, step: Step, inputs: dict[str, Application], **other: object
-    ) -> Recipe:
-        keys = {"steps": {name: application.recipe.name for name, application in inputs.items()}}
+    def _build_key(
+        self, stage: str, step: Step, inputs: dict[str, TransformNode], **other: object
+    ) -> CacheKey:
+        keys = {"steps": {name: transform_node.cache_key.name for name, transform_node in inputs.items()}}
         modules = (JOB_MODULE, type(step).__module__)
-        return Recipe(stage, modules, step.model_dump(mode="json"), keys | {"kind": self.chain.kind, **other})
+        return CacheKey(
+            stage, modules, step.model_dump(mode="json"), keys | {"kind": self.chain.kind, **other}
+        )
 
     def _get_box_margin(self) -> float:
         return self.plan.manifest.box_margin if self.chain.kind == "detection" else 0.0
 
-    def _select_states(self, name: str, fittings: dict[str, Fitting]) -> dict[str, Fitting]:
+    def _select_states(self, name: str, fit_nodes: dict[str, FitNode]) -> dict[str, FitNode]:
         return {
-            step.name: fittings[step.name] for step in self.chain.get_lineage(name) if step.name in fittings
+            step.name: fit_nodes[step.name] for step in self.chain.get_lineage(name) if step.name in fit_nodes
         }
 
-    def _add_fitting(self, step: FittedStep, fold: Fold, fittings: dict[str, Fitting]) -> Fitting:
+    def _add_fit_node(self, step: FittedStep, fold: Fold, fit_nodes: dict[str, FitNode]) -> FitNode:
         indices = select_fit_subset(step, fold.is_calibration)
         rows, is_calibration = fold.training[indices], fold.is_calibration[indices]
-        lineage = self._add_applications(step.inputs, rows, step.fit_subset != "calibration", fittings)
+        lineage = self._add_transform_nodes(step.inputs, rows, step.fit_subset != "calibration", fit_nodes)
         inputs = {name: lineage[name] for name in step.inputs}
         training = self.catalog.table.select(["digest", "writer_id"]).take(rows).to_pydict()
         options = {
@@ -115,7 +117,7 @@ class StepGraph:
             "symmetry": self.plan.manifest.symmetry,
             "box_margin": self._get_box_margin(),
         }
-        recipe = self._build_recipe(
+        cache_key = self._build_key(
             f"{step.name}.fit",
             step,
             inputs,
@@ -123,18 +125,18 @@ class StepGraph:
             **options,
         )
         batch = Batch((), is_calibration=is_calibration, **options)  # type: ignore[arg-type]
-        return Fitting(recipe, batch, inputs, self._select_states(step.name, fittings), rows)
+        return FitNode(cache_key, batch, inputs, self._select_states(step.name, fit_nodes), rows)
 
-    def _add_applications(
+    def _add_transform_nodes(
         self,
         names: tuple[str, ...] | list[str],
         rows: np.ndarray,
         is_training: bool,
-        fittings: dict[str, Fitting],
-    ) -> dict[str, Application]:
-        """Require `rows` of the steps `names` and of their upstream steps, and return their applications."""
+        fit_nodes: dict[str, FitNode],
+    ) -> dict[str, TransformNode]:
+        """Require `rows` of the steps `names` and of their upstream steps, and return their nodes."""
         required = {step.name for name in names for step in self.chain.get_lineage(name)}
-        lineage: dict[str, Application] = {}
+        lineage: dict[str, TransformNode] = {}
         for step in (step for step in self.chain.steps.values() if step.name in required):
             reads_labels = is_training and step.samples_training_rows
             options = Batch(
@@ -144,19 +146,19 @@ class StepGraph:
                 seed=self.plan.seed * reads_labels,
             )
             inputs = {name: lineage[name] for name in step.inputs}
-            recipe = self._build_recipe(
+            cache_key = self._build_key(
                 step.name,
                 step,
                 inputs,
-                state=fittings[step.name].name if step.name in fittings else None,
+                state=fit_nodes[step.name].name if step.name in fit_nodes else None,
                 is_training=options.is_training,
                 box_margin=options.box_margin,
                 seed=options.seed,
             )
-            states = self._select_states(step.name, fittings)
-            application = Application(
-                recipe, options, inputs, states, np.zeros(len(self.catalog.table), bool), recipe
+            states = self._select_states(step.name, fit_nodes)
+            transform_node = TransformNode(
+                cache_key, options, inputs, states, np.zeros(len(self.catalog.table), bool), cache_key
             )
-            lineage[step.name] = self.applications[step.name].setdefault(recipe.name, application)
+            lineage[step.name] = self.transform_nodes[step.name].setdefault(cache_key.name, transform_node)
             lineage[step.name].is_required[rows] = True
         return lineage

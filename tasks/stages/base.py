@@ -7,7 +7,7 @@ import luigi
 
 from tasks.runs.plan import Plan, parse_plan
 from tasks.storage.artifact import RECORD_NAME, Artifact
-from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.keys import CacheKey, hash_value
 from tasks.storage.layout import LOCKS
 from tasks.storage.locks import hold_lock
 
@@ -21,7 +21,7 @@ class Stage(luigi.Task):
     def plan(self) -> Plan:
         return parse_plan(self.plan_json)
 
-    def get_recipes(self) -> list[Recipe]:
+    def get_cache_keys(self) -> list[CacheKey]:
         raise NotImplementedError
 
     def build_artifacts(self, missing: set[str]) -> None:
@@ -31,7 +31,7 @@ class Stage(luigi.Task):
     def get_artifacts(self) -> list[Artifact]:
         return [
             self.plan.get_artifact(name)
-            for name in dict.fromkeys(recipe.name for recipe in self.get_recipes())
+            for name in dict.fromkeys(cache_key.name for cache_key in self.get_cache_keys())
         ]
 
     def find_missing(self) -> set[str]:
@@ -57,22 +57,22 @@ class Stage(luigi.Task):
 
 
 class SingleArtifactStage(Stage):
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         raise NotImplementedError
 
     def build_artifact(self, artifact: Artifact) -> None:
         raise NotImplementedError
 
     @cached_property
-    def recipe(self) -> Recipe:
-        return self.get_recipe()
+    def cache_key(self) -> CacheKey:
+        return self.get_cache_key()
 
     @property
     def artifact(self) -> Artifact:
-        return self.plan.get_artifact(self.recipe.name)
+        return self.plan.get_artifact(self.cache_key.name)
 
-    def get_recipes(self) -> list[Recipe]:
-        return [self.recipe]
+    def get_cache_keys(self) -> list[CacheKey]:
+        return [self.cache_key]
 
     def build_artifacts(self, missing: set[str]) -> None:
         self.build_artifact(self.artifact)

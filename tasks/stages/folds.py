@@ -7,23 +7,23 @@ from tasks.jobs.folds import load_folds, write_folds
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.ingestion import Ingest, get_catalog
 from tasks.storage.artifact import Artifact
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 
 
 class Folds(SingleArtifactStage):
     def requires(self) -> Ingest:
         return Ingest(self.plan_json)
 
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         parameters = self.plan.manifest.model_dump(mode="json", include={"fold_count", "split"})
         parameters |= {"seed": self.plan.seed, "is_evaluation": self.plan.is_evaluation}
-        return Recipe(
+        return CacheKey(
             "folds", ("tasks.jobs.folds",), parameters, {"ingest": self.requires().get_fingerprint()}
         )
 
     def build_artifact(self, artifact: Artifact) -> None:
         plan = self.plan
-        record = plan.build_record(self.recipe, [self.requires().artifact.name])
+        record = plan.build_record(self.cache_key, [self.requires().artifact.name])
         write_folds(
             artifact, record, get_catalog(self.plan_json), plan.manifest, plan.seed, plan.is_evaluation
         )

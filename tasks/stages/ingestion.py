@@ -9,30 +9,30 @@ from tasks.runs.sources import load_file_jobs
 from tasks.stages.base import SingleArtifactStage
 from tasks.storage.artifact import Artifact
 from tasks.storage.catalog import Catalog
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 lazy from tasks.jobs.ingestion import build_catalog, ingest_files
 lazy from tasks.jobs.strokes import write_strokes
 
 MIN_BATCH_BYTES = 2**20
 MAX_BATCH_BYTES = 2**25
-FILE_RECIPE = Recipe("ingest", ("tasks.jobs.ingestion",))
+FILE_KEY = CacheKey("ingest", ("tasks.jobs.ingestion",))
 
 
 class Ingest(SingleArtifactStage):
     """Parse the files whose content is new, and build the catalog."""
 
-    def get_recipe(self) -> Recipe:
-        return FILE_RECIPE.extend(sources=self.plan.sources)
+    def get_cache_key(self) -> CacheKey:
+        return FILE_KEY.extend(sources=self.plan.sources)
 
     def build_artifact(self, artifact: Artifact) -> None:
-        plan, batch_set = self.plan, self.plan.get_batch_set(FILE_RECIPE)
+        plan, batch_set = self.plan, self.plan.get_batch_set(FILE_KEY)
         files = load_file_jobs(plan)
         locations = batch_set.load_locations()
         if missing := [file for file in files if file.key not in locations]:
             ingest_batch = partial(ingest_files, batch_set, Path.from_uri(plan.corpus_root))
             batches = split_items([file.size for file in missing], plan, MIN_BATCH_BYTES, MAX_BATCH_BYTES)
             jobs = [Job(partial(ingest_batch, missing[batch]), len(missing[batch])) for batch in batches]
-            run_jobs(plan, "ingest", "files", FILE_RECIPE.modules, jobs)
+            run_jobs(plan, "ingest", "files", FILE_KEY.modules, jobs)
             locations = batch_set.load_locations()
         file_locations = [locations[file.key] for file in files]
         read_paths = {
@@ -41,7 +41,7 @@ class Ingest(SingleArtifactStage):
             if location.stop > location.start
         }
         record = plan.build_record(
-            self.recipe,
+            self.cache_key,
             [plan.sources],
             read_file_count=len(read_paths),
             **batch_set.describe_usage(file_locations),
@@ -57,14 +57,14 @@ class Strokes(SingleArtifactStage):
     def requires(self) -> Ingest:
         return Ingest(self.plan_json)
 
-    def get_recipe(self) -> Recipe:
-        return Recipe(
+    def get_cache_key(self) -> CacheKey:
+        return CacheKey(
             "strokes", ("tasks.jobs.strokes",), inputs={"ingest": self.requires().get_fingerprint()}
         )
 
     def build_artifact(self, artifact: Artifact) -> None:
         ingestion = self.requires().artifact
-        write_strokes(artifact, self.plan.build_record(self.recipe, [ingestion.name]), ingestion)
+        write_strokes(artifact, self.plan.build_record(self.cache_key, [ingestion.name]), ingestion)
 
 
 @lru_cache(maxsize=1)

@@ -15,7 +15,7 @@ from tasks.stages.base import Stage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import get_catalog
 from tasks.stages.steps import Transform, list_step_stages
-from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.keys import CacheKey, hash_value
 from tasks.storage.step_rows import load_failures
 
 
@@ -45,10 +45,10 @@ class LearningCurve(Stage):
         ]
 
     @cached_property
-    def recipes(self) -> list[Recipe]:
+    def cache_keys(self) -> list[CacheKey]:
         plan, folds = self.plan, get_folds(self.plan_json)
         sketches = get_catalog(self.plan_json).table.select(["digest", "writer_id"])
-        recipe = Recipe(
+        cache_key = CacheKey(
             "learning_curve",
             ("tasks.jobs.learning_curve", METHOD_MODULES[self.method]),
             {
@@ -59,14 +59,14 @@ class LearningCurve(Stage):
             {"seed": plan.seed, "symmetry": plan.manifest.symmetry, "fold_count": len(folds)},
         )
         return [
-            recipe.extend(
+            cache_key.extend(
                 sketches=hash_value([sketches.take(rows).to_pydict() for rows in (fold.training, fold.test)])
             )
             for fold in folds
         ]
 
-    def get_recipes(self) -> list[Recipe]:
-        return self.recipes
+    def get_cache_keys(self) -> list[CacheKey]:
+        return self.cache_keys
 
     def build_artifacts(self, missing: set[str]) -> None:
         plan, folds, ingestion = self.plan, self.list_usable_folds(), get_catalog(self.plan_json).artifact
@@ -75,12 +75,14 @@ class LearningCurve(Stage):
             Recognizer, self.method, parameters, symmetry=plan.manifest.symmetry, seed=plan.seed
         )
         jobs = []
-        for recipe, fold in zip(self.recipes, folds, strict=True):
-            if recipe.name in missing:
-                record = plan.build_record(recipe, [Folds(self.plan_json).artifact.name])
+        for cache_key, fold in zip(self.cache_keys, folds, strict=True):
+            if cache_key.name in missing:
+                record = plan.build_record(cache_key, [Folds(self.plan_json).artifact.name])
                 arguments = (record, ingestion, fold, len(folds), recognizer(), plan.example_counts)
-                jobs.append(Job(partial(evaluate_few_examples, plan.get_artifact(recipe.name), *arguments)))
-        run_jobs(plan, f"{self.method}: learning_curve", "folds", self.recipes[0].modules, jobs)
+                jobs.append(
+                    Job(partial(evaluate_few_examples, plan.get_artifact(cache_key.name), *arguments))
+                )
+        run_jobs(plan, f"{self.method}: learning_curve", "folds", self.cache_keys[0].modules, jobs)
 
 
 def list_learning_curves(plan_json: str) -> list[LearningCurve]:

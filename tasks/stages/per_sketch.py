@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from tasks.execution.executors import Function, Job, run_jobs, split_items
 from tasks.runs.plan import Plan
-from tasks.storage.artifact import Record, write_table
+from tasks.storage.artifact import ArtifactRecord, write_table
 from tasks.storage.batches import BatchSet, encode_locations
 from tasks.storage.catalog import Catalog
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 from tasks.storage.step_rows import INDEX_NAME
 
 MIN_BATCH_POINT_COUNT = 4000
@@ -19,23 +19,25 @@ MAX_BATCH_POINT_COUNT = 150_000
 
 @dataclass(frozen=True)
 class RowRequest:
-    """The catalog rows `rows` under `recipe`, to be indexed by the artifact of `index_recipe`.
+    """The catalog rows `rows` under `cache_key`, to be indexed by the artifact of `index_key`.
 
     `build_function(batch_set, digests, rows)` returns the job function for one batch.
     """
 
-    recipe: Recipe
-    index_recipe: Recipe
+    cache_key: CacheKey
+    index_key: CacheKey
     upstream: list[str]
     rows: Iterable[int]
     build_function: Callable[[BatchSet, list[str], list[int]], Function]
 
 
-def compute_rows(plan: Plan, catalog: Catalog, title: str, requests: Sequence[RowRequest]) -> list[Record]:
+def compute_rows(
+    plan: Plan, catalog: Catalog, title: str, requests: Sequence[RowRequest]
+) -> list[ArtifactRecord]:
     """Compute the missing rows of all requests as one set of jobs. Return the records of their indexes."""
     point_counts = catalog.table["point_count"].to_numpy()
     row_by_digest = [{catalog.digests[row]: row for row in request.rows} for request in requests]
-    batch_sets = [plan.get_batch_set(request.recipe) for request in requests]
+    batch_sets = [plan.get_batch_set(request.cache_key) for request in requests]
     jobs = []
     for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
         finished = batch_set.load_locations()
@@ -45,16 +47,16 @@ def compute_rows(plan: Plan, catalog: Catalog, title: str, requests: Sequence[Ro
             rows = missing[batch]
             digests = [catalog.digests[row] for row in rows]
             jobs.append(Job(request.build_function(batch_set, digests, rows), len(rows)))
-    run_jobs(plan, title, "sketches", requests[0].recipe.modules, jobs)
+    run_jobs(plan, title, "sketches", requests[0].cache_key.modules, jobs)
 
     records = []
     for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
         finished = batch_set.load_locations()
         locations = [finished[digest] for digest in required]
         records.append(
-            plan.build_record(request.index_recipe, request.upstream, **batch_set.describe_usage(locations))
+            plan.build_record(request.index_key, request.upstream, **batch_set.describe_usage(locations))
         )
-        with plan.get_artifact(request.index_recipe.name).create(records[-1]) as directory:
+        with plan.get_artifact(request.index_key.name).create(records[-1]) as directory:
             write_table(
                 pa.table({"digest": list(required), **encode_locations(locations)}), directory / INDEX_NAME
             )

@@ -9,7 +9,7 @@ from tasks.stages.ingestion import Ingest, get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows
 from tasks.storage.artifact import Artifact
 from tasks.storage.batches import BatchSet
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 from tasks.storage.layout import MODEL_NAME
 lazy from tasks.jobs.recognition import recognize_sketches
 
@@ -20,14 +20,14 @@ class Recognize(SingleArtifactStage):
     def requires(self) -> Ingest:
         return Ingest(self.plan_json)
 
-    def get_batch_recipe(self) -> Recipe:
+    def get_batch_key(self) -> CacheKey:
         modules = ("tasks.jobs.recognition", METHOD_MODULES[self.plan.methods[0]])
-        return Recipe(
+        return CacheKey(
             "recognition", modules, {"box_margin": self.plan.manifest.box_margin}, {"model": self.plan.model}
         )
 
-    def get_recipe(self) -> Recipe:
-        return self.get_batch_recipe().extend(ingest=self.requires().get_fingerprint())
+    def get_cache_key(self) -> CacheKey:
+        return self.get_batch_key().extend(ingest=self.requires().get_fingerprint())
 
     def build_artifact(self, artifact: Artifact) -> None:
         plan, catalog = self.plan, get_catalog(self.plan_json)
@@ -41,6 +41,6 @@ class Recognize(SingleArtifactStage):
 
         upstream = [plan.model, catalog.artifact.name]
         request = RowRequest(
-            self.get_batch_recipe(), self.recipe, upstream, range(len(catalog.table)), build_function
+            self.get_batch_key(), self.cache_key, upstream, range(len(catalog.table)), build_function
         )
         compute_rows(plan, catalog, "recognition", [request])

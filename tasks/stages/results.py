@@ -25,7 +25,7 @@ from tasks.stages.recognition import Recognize
 from tasks.stages.steps import Transform, get_step_graph, list_step_stages
 from tasks.storage.artifact import Artifact
 from tasks.storage.catalog import LOCATIONS_NAME
-from tasks.storage.keys import Recipe, hash_value
+from tasks.storage.keys import CacheKey, hash_value
 
 REPORT_ASSETS = PROJECT_ROOT / "sketchrec" / "web" / "report" / "assets"
 
@@ -54,14 +54,14 @@ class Tables(SingleArtifactStage):
     def get_sources(self) -> list[SingleArtifactStage]:
         return [Ingest(self.plan_json), *([Folds(self.plan_json)] if self.plan.has_folds else [])]
 
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         inputs = {
             "ingest": Ingest(self.plan_json).get_fingerprint(),
             "artifacts": hash_value(get_artifact_names([*self.get_sources(), *self.requires()])),
         }
         if self.plan.model and Recognize(self.plan_json).artifact.read_record()["is_provisional"]:
             inputs["invocation"] = self.plan.invocation
-        return Recipe("tables", ("tasks.jobs.tables",), {"methods": self.plan.methods}, inputs)
+        return CacheKey("tables", ("tasks.jobs.tables",), {"methods": self.plan.methods}, inputs)
 
     def list_predictions(self) -> list[Predictions]:
         plan = self.plan
@@ -80,9 +80,13 @@ class Tables(SingleArtifactStage):
 
     def list_curve_predictions(self) -> list[Predictions]:
         return [
-            Predictions(stage.method, "classification", index, self.plan.get_artifact(recipe.name), fold.test)
+            Predictions(
+                stage.method, "classification", index, self.plan.get_artifact(cache_key.name), fold.test
+            )
             for stage in list_learning_curves(self.plan_json)
-            for index, (recipe, fold) in enumerate(zip(stage.recipes, get_folds(self.plan_json), strict=True))
+            for index, (cache_key, fold) in enumerate(
+                zip(stage.cache_keys, get_folds(self.plan_json), strict=True)
+            )
         ]
 
     def build_artifact(self, artifact: Artifact) -> None:
@@ -91,7 +95,7 @@ class Tables(SingleArtifactStage):
         per_sketch_stages = (stage for stage in self.requires() if isinstance(stage, Transform | Recognize))
         indexes = [index for stage in per_sketch_stages for index in stage.get_artifacts()]
         upstream = [part.artifact.name for part in (*predictions, *(curves or ()))]
-        record = self.plan.build_record(self.recipe, list(dict.fromkeys(upstream)))
+        record = self.plan.build_record(self.cache_key, list(dict.fromkeys(upstream)))
         write_tables(artifact, record, Ingest(self.plan_json).artifact, predictions, curves, indexes)
 
     def describe_run(self) -> dict[str, Any]:
@@ -104,10 +108,10 @@ class RunStage(SingleArtifactStage):
     def run_job(self, function: Callable[..., None], description: dict[str, Any]) -> None:
         plan, tables = self.plan, Tables(self.plan_json)
         run = StoredRun(Path(), description, plan.artifact_directory, describe_layout(self.plan_json))
-        record = plan.build_record(self.recipe, get_artifact_names(self.requires()))
+        record = plan.build_record(self.cache_key, get_artifact_names(self.requires()))
         files = collect_files([*tables.get_sources(), *self.requires()])
         job = Job(partial(function, self.artifact, record, run, files))
-        run_jobs(plan, self.recipe.stage, "runs", self.recipe.modules, [job])
+        run_jobs(plan, self.cache_key.stage, "runs", self.cache_key.modules, [job])
 
     def get_modules(self, job_module: str) -> tuple[str, ...]:
         """Include the modules that define the methods, which the registry imports by name."""
@@ -118,10 +122,10 @@ class Metrics(RunStage):
     def requires(self) -> list[SingleArtifactStage]:
         return [Tables(self.plan_json)]
 
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         tables = Tables(self.plan_json)
         inputs = {"tables": tables.artifact.name, "run": hash_value(tables.describe_run())}
-        return Recipe("metrics", self.get_modules("tasks.jobs.metrics"), inputs=inputs)
+        return CacheKey("metrics", self.get_modules("tasks.jobs.metrics"), inputs=inputs)
 
     def build_artifact(self, artifact: Artifact) -> None:
         self.run_job(write_metrics_artifact, Tables(self.plan_json).describe_run())
@@ -132,14 +136,14 @@ class Report(RunStage):
         has_labels = Ingest(self.plan_json).artifact.read_record()["counts"]["symbols"] > 0
         return [Tables(self.plan_json), *([Metrics(self.plan_json)] if has_labels else [])]
 
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         assets = {path.name: hash_file(path)[1] for path in REPORT_ASSETS.rglob("*") if path.is_file()}
         inputs = {
             "artifacts": get_artifact_names(self.requires()),
             "run": hash_value(Tables(self.plan_json).describe_run()),
             "assets": hash_value(assets),
         }
-        return Recipe("report", self.get_modules("tasks.jobs.report"), inputs=inputs)
+        return CacheKey("report", self.get_modules("tasks.jobs.report"), inputs=inputs)
 
     def build_artifact(self, artifact: Artifact) -> None:
         tables = Tables(self.plan_json)

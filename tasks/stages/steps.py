@@ -12,15 +12,15 @@ from sketchrec.chain import Chain
 from sketchrec.registry import get_method
 from sketchrec.step import FittedStep
 from tasks.execution.executors import Function, Job, run_jobs
-from tasks.jobs.steps import StepInput, fit_step, transform_sketches
+from tasks.jobs.steps import StepInput, fit_step, transform_batch
 from tasks.runs.plan import parse_plan
-from tasks.runs.step_graph import Application, Fitting, StepGraph
+from tasks.runs.step_graph import FitNode, StepGraph, TransformNode
 from tasks.stages.base import Stage
 from tasks.stages.folds import Folds, get_folds
 from tasks.stages.ingestion import get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows
 from tasks.storage.batches import BatchSet
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 from tasks.storage.step_rows import load_index
 
 
@@ -43,9 +43,9 @@ class StepStage(Stage):
         inputs = self.graph.chain.steps[self.step_name].inputs
         return [Folds(self.plan_json), *(Transform(self.plan_json, self.method, name) for name in inputs)]
 
-    def list_upstream(self, node: Application | Fitting) -> list[str]:
+    def list_upstream(self, node: TransformNode | FitNode) -> list[str]:
         own_state = [node.states[self.step_name].name] if self.step_name in node.states else []
-        inputs = [application.name for application in node.inputs.values()]
+        inputs = [transform_node.name for transform_node in node.inputs.values()]
         return [*own_state, *(inputs or [self.graph.catalog.artifact.name])]
 
 
@@ -56,36 +56,38 @@ class InputLocator:
         self.plan, self.catalog = graph.plan, graph.catalog
         self.load_index = cache(load_index)
 
-    def locate_input(self, node: Application | Fitting, rows: Sequence[int]) -> StepInput:
+    def locate_input(self, node: TransformNode | FitNode, rows: Sequence[int]) -> StepInput:
         tables = {}
-        for name, application in node.inputs.items():
-            index = self.load_index(self.plan.get_artifact(application.name))
+        for name, transform_node in node.inputs.items():
+            index = self.load_index(self.plan.get_artifact(transform_node.name))
             tables[name] = [index[self.catalog.digests[row]] for row in rows]
-        states = {name: self.plan.get_artifact(fitting.name) for name, fitting in node.states.items()}
+        states = {name: self.plan.get_artifact(fit_node.name) for name, fit_node in node.states.items()}
         return StepInput(self.plan.artifact_directory, self.catalog.locate_sketches(rows), tables, states)
 
 
 class Fit(StepStage):
-    def get_fittings(self) -> list[Fitting]:
-        return [fittings[self.step_name] for fittings in self.graph.fittings]
+    def get_fit_nodes(self) -> list[FitNode]:
+        return [fit_nodes[self.step_name] for fit_nodes in self.graph.fit_nodes]
 
-    def get_recipes(self) -> list[Recipe]:
-        return [fitting.recipe for fitting in self.get_fittings()]
+    def get_cache_keys(self) -> list[CacheKey]:
+        return [fit_node.cache_key for fit_node in self.get_fit_nodes()]
 
     def build_artifacts(self, missing: set[str]) -> None:
         plan, locator = self.plan, InputLocator(self.graph)
         step = cast(FittedStep, self.graph.chain.steps[self.step_name])
-        fittings = {fitting.name: fitting for fitting in self.get_fittings() if fitting.name in missing}
-        thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fittings))
+        fit_nodes = {fit_node.name: fit_node for fit_node in self.get_fit_nodes() if fit_node.name in missing}
+        thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fit_nodes))
         jobs = []
-        for name, fitting in fittings.items():
+        for name, fit_node in fit_nodes.items():
             record = plan.build_record(
-                fitting.recipe, [Folds(self.plan_json).artifact.name, *self.list_upstream(fitting)]
+                fit_node.cache_key, [Folds(self.plan_json).artifact.name, *self.list_upstream(fit_node)]
             )
-            source = locator.locate_input(fitting, fitting.rows.tolist())
-            options = replace(fitting.options, thread_count=thread_count)
+            source = locator.locate_input(fit_node, fit_node.rows.tolist())
+            options = replace(fit_node.options, thread_count=thread_count)
             jobs.append(Job(partial(fit_step, plan.get_artifact(name), record, step, source, options)))
-        run_jobs(plan, f"{self.method}: {self.step_name}.fit", "folds", self.get_recipes()[0].modules, jobs)
+        run_jobs(
+            plan, f"{self.method}: {self.step_name}.fit", "folds", self.get_cache_keys()[0].modules, jobs
+        )
 
 
 class Transform(StepStage):
@@ -96,29 +98,31 @@ class Transform(StepStage):
             *([Fit(self.plan_json, self.method, self.step_name)] if is_fitted else []),
         ]
 
-    def get_recipes(self) -> list[Recipe]:
-        return [application.index_recipe for application in self.graph.applications[self.step_name].values()]
+    def get_cache_keys(self) -> list[CacheKey]:
+        return [
+            transform_node.index_key for transform_node in self.graph.transform_nodes[self.step_name].values()
+        ]
 
     def build_artifacts(self, missing: set[str]) -> None:
         graph, locator = self.graph, InputLocator(self.graph)
         step, kind = graph.chain.steps[self.step_name], graph.chain.kind
 
         def build_function(
-            node: Application, batch_set: BatchSet, digests: list[str], rows: list[int]
+            node: TransformNode, batch_set: BatchSet, digests: list[str], rows: list[int]
         ) -> Function:
             source = locator.locate_input(node, rows)
-            return partial(transform_sketches, batch_set, digests, step, kind, source, node.options)
+            return partial(transform_batch, batch_set, digests, step, kind, source, node.options)
 
         requests = [
             RowRequest(
-                application.recipe,
-                application.index_recipe,
-                self.list_upstream(application),
-                np.flatnonzero(application.is_required).tolist(),
-                partial(build_function, application),
+                transform_node.cache_key,
+                transform_node.index_key,
+                self.list_upstream(transform_node),
+                np.flatnonzero(transform_node.is_required).tolist(),
+                partial(build_function, transform_node),
             )
-            for application in graph.applications[self.step_name].values()
-            if application.name in missing
+            for transform_node in graph.transform_nodes[self.step_name].values()
+            if transform_node.name in missing
         ]
         records = compute_rows(self.plan, graph.catalog, f"{self.method}: {self.step_name}", requests)
         if any(record["is_provisional"] for record in records):

@@ -9,7 +9,7 @@ from tasks.runs.plan import parse_plan
 from tasks.stages.base import SingleArtifactStage, get_artifact_names
 from tasks.stages.results import Metrics
 from tasks.storage.artifact import Artifact, write_table
-from tasks.storage.keys import Recipe
+from tasks.storage.keys import CacheKey
 lazy from sketchrec.metrics.comparison import get_headline_scores
 
 SWEEP_NAME = "sweep.parquet"
@@ -24,9 +24,9 @@ class Comparison(SingleArtifactStage):
     def requires(self) -> list[Metrics]:
         return [Metrics(variant) for variant in self.variants]
 
-    def get_recipe(self) -> Recipe:
+    def get_cache_key(self) -> CacheKey:
         values = [self.get_swept_values(variant) for variant in self.variants]
-        return Recipe(
+        return CacheKey(
             "sweep", (__name__,), {"values": values}, {"metrics": get_artifact_names(self.requires())}
         )
 
@@ -46,7 +46,7 @@ class Comparison(SingleArtifactStage):
         names = dict.fromkeys(name for row in rows for name in row)
         table = pa.table({name: [row.get(name) for row in rows] for name in names}).sort_by("method")
         with artifact.create(
-            self.plan.build_record(self.recipe, get_artifact_names(self.requires()))
+            self.plan.build_record(self.cache_key, get_artifact_names(self.requires()))
         ) as directory:
             write_table(table, directory / SWEEP_NAME)
 

@@ -22,7 +22,7 @@ RECORD_NAME = "record.json"
 ROW_GROUP_BYTES = 2**21
 PARQUET_OPTIONS = {"compression": "zstd", "write_page_checksum": True}
 
-type Record = dict[str, Any]
+type ArtifactRecord = dict[str, Any]
 
 
 def describe_file(path: Path) -> dict[str, Any]:
@@ -59,7 +59,7 @@ class Artifact:
     def path(self) -> Path:
         return self.root.joinpath(STAGES, self.name)
 
-    def read_record(self) -> Record:
+    def read_record(self) -> ArtifactRecord:
         return orjson.loads((self.path / RECORD_NAME).read_bytes())
 
     def read_table(self, file_name: str, columns: list[str] | None = None) -> pa.Table:
@@ -68,14 +68,14 @@ class Artifact:
     def get_batches(self) -> list[Artifact]:
         return [Artifact(self.root, name) for name in self.read_record().get("batches", ())]
 
-    def find_fault(self) -> str | None:
+    def find_error(self) -> str | None:
         """Describe the first missing or changed file, here or in the batches that this artifact refers to."""
-        if fault := self.find_own_fault():
-            return fault
-        faults = ((batch.name, batch.find_own_fault()) for batch in self.get_batches())
-        return next((f"batch {name}: {fault}" for name, fault in faults if fault), None)
+        if error := self.find_own_error():
+            return error
+        errors = ((batch.name, batch.find_own_error()) for batch in self.get_batches())
+        return next((f"batch {name}: {error}" for name, error in errors if error), None)
 
-    def find_own_fault(self, is_thorough: bool = False) -> str | None:
+    def find_own_error(self, is_thorough: bool = False) -> str | None:
         """Describe the first missing or changed file of this directory.
 
         Unless `is_thorough`, a file with its recorded size and modification time is not read.
@@ -100,13 +100,13 @@ class Artifact:
 
     def is_usable(self, invocation: str) -> bool:
         """Whether the artifact is intact. One with a transient failure serves its own invocation only."""
-        if self.find_fault():
+        if self.find_error():
             return False
         record = self.read_record()
         return not record.get("is_provisional") or record["invocation"] == invocation
 
     @contextmanager
-    def create(self, record: Record) -> Iterator[Path]:
+    def create(self, record: ArtifactRecord) -> Iterator[Path]:
         """Yield an empty directory that becomes the artifact when the block ends without an exception.
 
         `record` needs the key `invocation`. The block may add entries to it.

@@ -1,7 +1,7 @@
 """Per-item results, stored in batch artifacts and found by the item's content key.
 
-An item is a source file or a sketch. All batches of one recipe are in one directory, so that a changed corpus
-reuses the rows of its unchanged items.
+An item is a source file or a sketch. All batches of one cache key are in one directory, so that
+a changed corpus reuses the rows of its unchanged items.
 """
 
 import uuid
@@ -17,7 +17,7 @@ import orjson
 import pyarrow as pa
 
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
-from tasks.storage.artifact import Artifact, Record, open_table
+from tasks.storage.artifact import Artifact, ArtifactRecord, open_table
 from tasks.storage.layout import STAGES
 
 BATCHES_SUFFIX = ".batches"
@@ -52,19 +52,19 @@ class BatchWriter:
 
 @dataclass(frozen=True)
 class BatchSet:
-    """The batches of the recipe `recipe_name`, as seen by one invocation."""
+    """The batches of the cache key `key_name`, as seen by one invocation."""
 
     root: Path
-    recipe_name: str
+    key_name: str
     invocation: str
 
     def load_locations(self) -> dict[str, Location]:
         """Return the location of every finished item by its key, and delete damaged batches."""
-        directory_name = self.recipe_name + BATCHES_SUFFIX
+        directory_name = self.key_name + BATCHES_SUFFIX
         locations = {}
         for path in sorted((self.root / STAGES / directory_name).glob("*")):
             batch = Artifact(self.root, f"{directory_name}/{path.name}")
-            if batch.find_own_fault():
+            if batch.find_own_error():
                 batch.delete()
                 continue
             is_current = batch.read_record()["invocation"] == self.invocation
@@ -76,13 +76,13 @@ class BatchSet:
 
     @contextmanager
     def create_batch(self) -> Iterator[BatchWriter]:
-        batch = Artifact(self.root, f"{self.recipe_name}{BATCHES_SUFFIX}/{uuid.uuid4().hex[:16]}")
+        batch = Artifact(self.root, f"{self.key_name}{BATCHES_SUFFIX}/{uuid.uuid4().hex[:16]}")
         with batch.create({"invocation": self.invocation}) as directory:
             writer = BatchWriter(directory)
             yield writer
             (directory / ITEMS_NAME).write_bytes(orjson.dumps(writer.items))
 
-    def describe_usage(self, locations: Sequence[Location]) -> Record:
+    def describe_usage(self, locations: Sequence[Location]) -> ArtifactRecord:
         """Return the record entries of a stage artifact that consists of the given items."""
         names = sorted({location.batch for location in locations})
         records = [Artifact(self.root, name).read_record() for name in names]

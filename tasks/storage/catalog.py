@@ -11,7 +11,7 @@ from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
 from tasks.storage.artifact import Artifact
 from tasks.storage.batches import Location, decode_locations
-from tasks.storage.sketch_rows import read_sketches
+from tasks.storage.sketch_rows import load_stored_sketches
 
 LOCATIONS_NAME = "locations.parquet"
 
@@ -53,4 +53,4 @@ class Catalog:
         return [self.locations[index] for index in indices]
 
     def load_sketches(self, indices: Iterable[int]) -> list[Sketch]:
-        return read_sketches(self.artifact.root, self.locate_sketches(indices))
+        return load_stored_sketches(self.artifact.root, self.locate_sketches(indices))

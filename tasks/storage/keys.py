@@ -29,7 +29,7 @@ def describe_code(*modules: str) -> dict[str, dict[str, str]]:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CacheKey:
     """All that a stage's output depends on.
 
     `inputs` holds content digests and upstream keys. `modules` are the roots of the stage's code.
@@ -55,5 +55,5 @@ class Recipe:
         """The artifact name, `<stage>/<key>`."""
         return f"{self.stage}/{hash_value(self.description)}"
 
-    def extend(self, **inputs: Any) -> Recipe:
-        return Recipe(self.stage, self.modules, self.parameters, self.inputs | inputs)
+    def extend(self, **inputs: Any) -> CacheKey:
+        return CacheKey(self.stage, self.modules, self.parameters, self.inputs | inputs)

@@ -60,16 +60,16 @@ def encode_results(results: Sequence[Sketch | Rejection]) -> tuple[pa.Table, pa.
         "background": encode_symbols([sketch.background for sketch in sketches]),
     }
     ink = [
-        encode_arrays([sketch.points.ravel() for sketch in sketches], np.float64),
-        encode_arrays([sketch.stroke_offsets for sketch in sketches], np.int64),
-        encode_arrays(
+        encode_array_lists([sketch.points.ravel() for sketch in sketches], np.float64),
+        encode_array_lists([sketch.stroke_offsets for sketch in sketches], np.int64),
+        encode_array_lists(
             [np.empty(0) if sketch.times is None else sketch.times for sketch in sketches], np.float64
         ),
     ]
     return pa.table(columns, schema=ROWS), pa.table(ink, schema=INK)
 
 
-def encode_arrays(arrays: list[np.ndarray], dtype: type) -> pa.Array:
+def encode_array_lists(arrays: list[np.ndarray], dtype: type) -> pa.Array:
     offsets = compute_offsets([len(array) for array in arrays])
     return encode_ragged(np.concatenate([np.empty(0, dtype), *arrays]), offsets)
 
@@ -85,7 +85,7 @@ def encode_symbols(symbol_lists: list[tuple[Symbol, ...]]) -> pa.Array:
     return encode_ragged(values, compute_offsets([len(symbol_list) for symbol_list in symbol_lists]))
 
 
-def decode_arrays(column: pa.ChunkedArray) -> list[np.ndarray]:
+def decode_array_lists(column: pa.ChunkedArray) -> list[np.ndarray]:
     values, offsets = decode_ragged(column)
     flat = values.to_numpy(zero_copy_only=False, writable=True)
     return [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
@@ -108,16 +108,16 @@ def decode_symbols(column: pa.ChunkedArray) -> list[tuple[Symbol, ...]]:
     return [tuple(symbols[start:stop]) for start, stop in pairwise(offsets.tolist())]
 
 
-def read_sketches(root: Path, locations: Sequence[Location]) -> list[Sketch]:
+def load_stored_sketches(root: Path, locations: Sequence[Location]) -> list[Sketch]:
     if not locations:
         return []
     rows, ink = read_locations(root, locations, ROWS_NAME), read_locations(root, locations, INK_NAME)
     return list(
         map(
             Sketch,
-            (points.reshape(-1, 2) for points in decode_arrays(ink["points"])),
-            decode_arrays(ink["stroke_offsets"]),
-            (times if len(times) else None for times in decode_arrays(ink["times"])),
+            (points.reshape(-1, 2) for points in decode_array_lists(ink["points"])),
+            decode_array_lists(ink["stroke_offsets"]),
+            (times if len(times) else None for times in decode_array_lists(ink["times"])),
             decode_symbols(rows["symbols"]),
             decode_symbols(rows["background"]),
             *(rows[name].to_pylist() for name in IDENTITY_COLUMNS),

@@ -12,10 +12,10 @@ from sketchrec.step import Batch
 from tests.classifiers.structural.shapes import (
     DEGENERATE_SHAPES,
     SHAPES,
+    build_arc,
+    build_polyline,
     build_sketch,
     distort_strokes,
-    draw_arc,
-    draw_polyline,
     generate_shape_sketches,
 )
 
@@ -37,14 +37,14 @@ def test_magnitudes_equal_those_from_jacobi_polynomials(seed, count, order):
 
 def test_circle_has_only_radial_moments():
     n, m = list_moments(14).T
-    actual = compute_features([draw_arc(5 + 9j, 40, count=2000)])[0]
+    actual = compute_features([build_arc(5 + 9j, 40, count=2000)])[0]
     np.testing.assert_allclose(actual, np.where(m == 0, (n + 1) / np.pi, 0), atol=1e-3)
 
 
 def test_line_has_the_closed_form_moments():
     # The means over [-1, 1] of 2x² - 1, x², two odd polynomials, 6x⁴ - 6x² + 1, 4x⁴ - 3x² and x⁴.
     expected = np.array([3 / 3, 3 / 3, 0, 0, 5 / 5, 5 / 5, 5 / 5]) / np.pi
-    actual = compute_features([draw_polyline(0, 30 + 70j)], order=4, spacing=0.002)[0]
+    actual = compute_features([build_polyline(0, 30 + 70j)], order=4, spacing=0.002)[0]
     np.testing.assert_allclose(actual, expected, atol=5e-3)
 
 

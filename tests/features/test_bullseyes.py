@@ -12,7 +12,7 @@ from sketchrec.features.match_vectors import (
     count_codewords,
 )
 from tests.features import bullseye_reference as reference
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 SEEDS = st.integers(0, 10**6)
 
@@ -24,7 +24,7 @@ def extract_histograms(*symbols):
 
 @pytest.fixture(scope="module")
 def codewords():
-    histograms, _ = extract_histograms(*map(draw_random_strokes, range(4)))
+    histograms, _ = extract_histograms(*map(sample_strokes, range(4)))
     return compute_weighted_histograms(histograms)[::5][:21]
 
 
@@ -55,7 +55,7 @@ def test_tangents_of_a_circle_are_perpendicular_to_its_radii():
 
 @given(SEEDS)
 def test_match_vectors_equal_the_reference(codewords, seed):
-    symbols = [draw_random_strokes(seed), draw_random_strokes(seed + 1)]
+    symbols = [sample_strokes(seed), sample_strokes(seed + 1)]
     expected = [reference.compute_match_vector(strokes, codewords) for strokes in symbols]
     errors = np.abs(compute_match_vectors(*extract_histograms(*symbols), codewords) - expected)
     assert np.median(errors) < 1e-5
@@ -64,7 +64,7 @@ def test_match_vectors_equal_the_reference(codewords, seed):
 
 @given(SEEDS, st.floats(0, 7), st.sampled_from([1e-6, 1, 1e6]))
 def test_match_vector_ignores_rotation_scale_and_stroke_order(codewords, seed, angle, scale):
-    strokes = draw_random_strokes(seed)
+    strokes = sample_strokes(seed)
     matrix = scale * np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     moved = [(stroke + 300) @ matrix for stroke in reversed(strokes)]
     expected, actual = compute_match_vectors(*extract_histograms(strokes, moved), codewords)
@@ -84,14 +84,14 @@ def test_distance_to_the_reversed_stroke_is_zero():
 
 
 def test_counts_follow_the_nearest_codeword(codewords):
-    strokes = draw_random_strokes(9)
+    strokes = sample_strokes(9)
     nearest = reference.compute_distances(reference.compute_histograms(strokes), codewords).argmin(axis=1)
     actual = count_codewords(*extract_histograms(strokes), codewords)[0]
     np.testing.assert_array_equal(actual, np.bincount(nearest, minlength=len(codewords)))
 
 
 def test_table_holds_the_histograms_in_any_slice():
-    symbols = list(map(draw_random_strokes, range(3)))
+    symbols = list(map(sample_strokes, range(3)))
     actual, actual_offsets = decode_histograms(
         build_bullseye_table(build_ink(*symbols), BullseyeParameters())[1:]
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sketchrec.features.symbol_maps import MAP_EXTENT, MAP_SHAPES, compute_map_features
 from sketchrec.geometry.pose import resample_symbols
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 
 def split_features(ink):
@@ -31,7 +31,7 @@ def test_maps_of_a_corner_and_a_dot_hold_the_known_totals():
 
 @given(st.integers(0, 10**6))
 def test_only_pen_up_moves_depend_on_stroke_order(seed):
-    strokes = draw_random_strokes(seed)
+    strokes = sample_strokes(seed)
     first, second = (split_features(resample_symbols(build_ink(order))) for order in (strokes, strokes[::-1]))
     for index in (0, 1, 2, 4):
         np.testing.assert_allclose(first[index], second[index], atol=1e-4)

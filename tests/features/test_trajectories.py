@@ -8,7 +8,7 @@ from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_stroke
 from sketchrec.features.symbol_maps import build_grid_transform
 from sketchrec.features.trajectories import CELLS_PER_UNIT, MAP_SIZE, PATCH_SIZE, STEP_COUNT
 from sketchrec.geometry.pose import resample_symbols
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 seeds = st.integers(0, 10**6)
 
@@ -25,10 +25,10 @@ def test_vertical_line_has_constant_motion():
 
 @given(seeds)
 def test_steps_divide_the_path_evenly(seed):
-    ink = resample_symbols(build_ink(draw_random_strokes(seed)))
+    ink = resample_symbols(build_ink(sample_strokes(seed)))
     lengths = np.linalg.norm(np.diff(ink.points, axis=0), axis=1)
     lifts = ink.stroke_offsets[1:-1] - 1
-    lengths[lifts] = trajectories.PEN_UP_SHARE * lengths[lifts] + trajectories.PEN_UP_LENGTH
+    lengths[lifts] = trajectories.PEN_UP_FRACTION * lengths[lifts] + trajectories.PEN_UP_LENGTH
     positions = np.linspace(0, lengths.sum(), STEP_COUNT + 1)
     vertices = np.column_stack(
         [np.interp(positions, np.cumsum([0, *lengths]), axis) for axis in ink.points.T]
@@ -42,7 +42,7 @@ def test_steps_divide_the_path_evenly(seed):
 @given(seeds)
 def test_patches_interpolate_the_orientation_map(seed):
     # The first symbol must leave nothing in the reused map. The doubled coordinates reach the map's border.
-    batch = resample_symbols(build_ink(draw_random_strokes(seed + 1), draw_random_strokes(seed)))
+    batch = resample_symbols(build_ink(sample_strokes(seed + 1), sample_strokes(seed)))
     batch = batch._replace(points=2 * batch.points)
     ink = batch.select_symbols([1])
     maps = np.zeros((ORIENTATION_COUNT, MAP_SIZE, MAP_SIZE), np.float32)

@@ -14,7 +14,7 @@ def build_ink(*symbols):
     )
 
 
-def draw_random_strokes(seed):
+def sample_strokes(seed):
     """Return 1 to 4 random walks."""
     generator = np.random.default_rng(seed)
     point_counts = generator.integers(3, 15, generator.integers(1, 5))

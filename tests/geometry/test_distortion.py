@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes
 from sketchrec.geometry.pose import resample_symbols
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 seeds = st.integers(0, 10**6)
 
@@ -16,7 +16,7 @@ def list_strokes(ink, symbol):
 
 @given(seeds)
 def test_displacement_is_proportional_to_a_small_strength(seed):
-    ink = resample_symbols(build_ink(draw_random_strokes(seed), [[(0, 0)]]))
+    ink = resample_symbols(build_ink(sample_strokes(seed), [[(0, 0)]]))
     zero, single, double = (
         distort_ink(ink, strength, np.random.default_rng(seed)).points - ink.points
         for strength in (0, 1e-4, 2e-4)
@@ -28,7 +28,7 @@ def test_displacement_is_proportional_to_a_small_strength(seed):
 
 @given(seeds)
 def test_reordering_keeps_each_stroke_in_its_symbol(seed):
-    ink = build_ink(*(draw_random_strokes(seed + index) for index in range(3)))
+    ink = build_ink(*(sample_strokes(seed + index) for index in range(3)))
     generator = np.random.default_rng(seed)
     unchanged, shuffled, backwards = (
         reorder_strokes(ink, *probabilities, generator) for probabilities in ((0, 0), (1, 0), (0, 1))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.geometry.pose import POINT_LIMIT, VARIANCE_FLOOR, normalize_pose, resample_symbols
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 seeds = st.integers(0, 10**6)
 
@@ -21,7 +21,7 @@ def test_pose_equals_the_numpy_reference(seed, exponent):
 
 @given(seeds, st.booleans(), st.sampled_from([1, -1]), st.sampled_from([1, -1]))
 def test_dihedral_pose_is_invariant_to_quarter_turns_and_reflections(seed, is_transposed, x_sign, y_sign):
-    strokes = draw_random_strokes(seed)
+    strokes = sample_strokes(seed)
     moved = [(stroke[:, ::-1] if is_transposed else stroke) * [x_sign, y_sign] for stroke in strokes]
     ink, elongations = normalize_pose(resample_symbols(build_ink(strokes, moved)), 0.7, True)
     np.testing.assert_allclose(*np.split(ink.points, 2), atol=1e-9)

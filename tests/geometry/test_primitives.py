@@ -7,27 +7,27 @@ from sketchrec.geometry.primitives import KIND_NAMES
 from sketchrec.step import Batch
 from tests.classifiers.structural.shapes import (
     SHAPES,
+    build_arc,
+    build_polyline,
     build_sketch,
-    draw_arc,
-    draw_polyline,
     extract_primitives,
 )
 
-CIRCLE = draw_arc(0, 50)
+CIRCLE = build_arc(0, 50)
 
 
 @pytest.mark.parametrize(
     ("strokes", "expected"),
     [
         pytest.param([np.array([2 + 3j])], ["line"], id="dot"),
-        pytest.param([draw_polyline(0, 30 + 70j)], ["line"], id="line"),
-        pytest.param([draw_polyline(0, 100, 200 + 60j)], ["line"] * 2, id="obtuse corner"),
-        pytest.param([draw_polyline(0, 100, 0)], ["line"] * 2, id="retraced line"),
-        pytest.param([draw_arc(0, 50, count=7)], ["line"] * 6, id="hexagon"),
-        pytest.param([draw_arc(0, 50, 20, 110)], ["arc"], id="quarter circle"),
-        pytest.param([draw_arc(0, 50, 0, 270)], ["arc"], id="open circle"),
+        pytest.param([build_polyline(0, 30 + 70j)], ["line"], id="line"),
+        pytest.param([build_polyline(0, 100, 200 + 60j)], ["line"] * 2, id="obtuse corner"),
+        pytest.param([build_polyline(0, 100, 0)], ["line"] * 2, id="retraced line"),
+        pytest.param([build_arc(0, 50, count=7)], ["line"] * 6, id="hexagon"),
+        pytest.param([build_arc(0, 50, 20, 110)], ["arc"], id="quarter circle"),
+        pytest.param([build_arc(0, 50, 0, 270)], ["arc"], id="open circle"),
         pytest.param([CIRCLE], ["ellipse"], id="circle"),
-        pytest.param([draw_arc(0, 50, 0, 450)], ["ellipse"], id="overtraced circle"),
+        pytest.param([build_arc(0, 50, 0, 450)], ["ellipse"], id="overtraced circle"),
         pytest.param([2 * CIRCLE.real + 1j * CIRCLE.imag], ["ellipse"], id="ellipse"),
         pytest.param(SHAPES["key"], ["ellipse", "line", "line"], id="key"),
         pytest.param([np.concatenate(SHAPES["dome"])], ["arc", "line"], id="dome in one stroke"),
@@ -51,6 +51,6 @@ def test_second_moment_defines_normalized_units():
 
 
 def test_max_count_keeps_the_longest_primitives():
-    strokes = [draw_polyline(0, length) + 10j * length for length in (3, 9, 1, 6)]
+    strokes = [build_polyline(0, length) + 10j * length for length in (3, 9, 1, 6)]
     all_lengths = extract_primitives(strokes).compute_lengths()
     assert extract_primitives(strokes, max_count=2).compute_lengths().tolist() == all_lengths[[1, 3]].tolist()

@@ -6,12 +6,12 @@ from scipy.spatial.distance import pdist
 
 from sketchrec.geometry.resampling import normalize_diameter, resample_strokes
 from tests.features import bullseye_reference as reference
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 
 @given(st.integers(0, 10**6))
 def test_normalized_ink_has_the_diameter_and_follows_the_transform(seed):
-    ink = build_ink(draw_random_strokes(seed))
+    ink = build_ink(sample_strokes(seed))
     normalized, transforms = normalize_diameter(ink, 75)
     assert pdist(normalized.points).max() == pytest.approx(75)
     np.testing.assert_allclose(
@@ -21,7 +21,7 @@ def test_normalized_ink_has_the_diameter_and_follows_the_transform(seed):
 
 @given(st.integers(0, 10**6), st.floats(0.3, 30))
 def test_samples_equal_the_reference(seed, spacing):
-    strokes = draw_random_strokes(seed)
+    strokes = sample_strokes(seed)
     expected = build_ink(reference.resample_strokes(strokes, spacing))
     for actual_array, expected_array in zip(
         resample_strokes(build_ink(strokes), spacing), expected, strict=True

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sketchrec.geometry.scale import estimate_unit, normalize_points
 from sketchrec.sketch import Sketch
-from tests.geometry.random_ink import draw_random_strokes
+from tests.geometry.random_ink import sample_strokes
 
 STROKES = [[[0, row], [3, row + 4]] for row in range(10)]
 
@@ -26,7 +26,7 @@ def test_unit_of_sketches_without_lines(strokes, expected):
 
 @given(st.integers(0, 1000), st.sampled_from([0.01, 100]))
 def test_normalized_integer_points_are_identical_in_other_units(seed, factor):
-    strokes = [stroke.round() for stroke in draw_random_strokes(seed)]
+    strokes = [stroke.round() for stroke in sample_strokes(seed)]
     original = normalize_points(Sketch.from_strokes(strokes))
     changed = normalize_points(Sketch.from_strokes([factor * stroke + [12.3, -7] for stroke in strokes]))
     np.testing.assert_array_equal(changed.points, original.points)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sketchrec.geometry.simplification import compute_significance
 from sketchrec.sketch import Sketch
-from tests.geometry.random_ink import draw_random_strokes
+from tests.geometry.random_ink import sample_strokes
 
 
 def simplify_recursively(points, first, last, tolerance):
@@ -23,7 +23,7 @@ def simplify_recursively(points, first, last, tolerance):
 
 @given(st.integers(0, 1000), st.floats(1, 20))
 def test_significance_gives_the_simplification_at_every_larger_tolerance(seed, tolerance):
-    sketch = Sketch.from_strokes(draw_random_strokes(seed))
+    sketch = Sketch.from_strokes(sample_strokes(seed))
     expected = []
     for first, last in zip(sketch.stroke_offsets[:-1], sketch.stroke_offsets[1:] - 1, strict=True):
         expected += [first, *simplify_recursively(sketch.points, first, last, tolerance), last]

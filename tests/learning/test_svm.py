@@ -12,7 +12,7 @@ from sketchrec.learning.svm import (
 )
 
 
-def draw_rows(class_count, row_count, deviation=0.6, seed=0):
+def sample_rows(class_count, row_count, deviation=0.6, seed=0):
     indices = np.arange(row_count) % class_count
     centers = np.random.default_rng(0).normal(size=(class_count, 5))
     features = np.random.default_rng(seed + 1).normal(centers[indices], deviation)
@@ -26,8 +26,8 @@ def fit_state(features, labels, held_out_count=0):
 
 @pytest.mark.parametrize("class_count", [2, 3, 7])
 def test_decision_values_equal_those_of_scikit_learn(class_count):
-    features, labels = draw_rows(class_count, 140)
-    queries, _ = draw_rows(class_count, 30, seed=1)
+    features, labels = sample_rows(class_count, 140)
+    queries, _ = sample_rows(class_count, 30, seed=1)
     machine = SVC(C=10, gamma=1 / features.var(axis=0).sum(), decision_function_shape="ovo")
     expected = machine.fit(features, labels).decision_function(queries).reshape(30, -1)
     actual = compute_decision_values(fit_state(features, labels), queries)
@@ -47,8 +47,8 @@ def test_coupling_solves_the_linear_system_of_its_objective(class_count):
 
 
 def test_held_out_rows_calibrate_the_probabilities():
-    state = fit_state(*draw_rows(4, 800, deviation=1.2), held_out_count=300)
-    features, labels = draw_rows(4, 2000, deviation=1.2, seed=1)
+    state = fit_state(*sample_rows(4, 800, deviation=1.2), held_out_count=300)
+    features, labels = sample_rows(4, 2000, deviation=1.2, seed=1)
     probabilities = compute_probabilities(state, features)
     accuracy = np.mean(state["classes"][probabilities.argmax(axis=1)] == labels)
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
@@ -56,7 +56,7 @@ def test_held_out_rows_calibrate_the_probabilities():
 
 @pytest.mark.parametrize("class_count", [1, 2, 40])
 def test_one_row_per_class_is_recognized(class_count):
-    features, labels = draw_rows(class_count, class_count)
+    features, labels = sample_rows(class_count, class_count)
     probabilities = compute_probabilities(fit_state(features, labels, class_count // 2), features)
     assert probabilities.argmax(axis=1).tolist() == list(range(class_count))
 
@@ -67,7 +67,7 @@ def test_constant_features_give_equal_probabilities():
 
 
 def test_probabilities_do_not_depend_on_the_batch():
-    features, labels = draw_rows(5, 500, deviation=2)
+    features, labels = sample_rows(5, 500, deviation=2)
     state = fit_state(features, labels)
     expected = compute_probabilities(state, features)
     np.testing.assert_array_equal(compute_probabilities(state, features[411:414]), expected[411:414])

@@ -118,15 +118,15 @@ def test_scores_above_one_have_no_calibration(tmp_path):
 def test_result_is_independent_of_chunk_sizes_and_sketch_order(tmp_path, monkeypatch):
     generator = np.random.default_rng(0)
 
-    def draw_groups():
+    def sample_groups():
         starts = generator.choice(7, generator.integers(4), replace=False)
         return [
             (str(generator.choice(["a", "b"])), list(range(i, i + generator.integers(1, 3)))) for i in starts
         ]
 
-    sketches = [build_sketch(f"s{index}", draw_groups(), writer_id=f"w{index % 3}") for index in range(30)]
+    sketches = [build_sketch(f"s{index}", sample_groups(), writer_id=f"w{index % 3}") for index in range(30)]
     rows = [
-        [build_detection(sketch, *group, generator.random()) for group in draw_groups()]
+        [build_detection(sketch, *group, generator.random()) for group in sample_groups()]
         for sketch in sketches
     ]
     expected, _ = evaluate_detections(tmp_path / "first", sketches, [row for part in rows for row in part])

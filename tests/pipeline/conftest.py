@@ -32,7 +32,7 @@ def recognized_workspace(tmp_path_factory, probe_project):
 
 
 @pytest.fixture
-def night_workspace(tmp_path, probe_project, recognized_workspace):
+def recognition_workspace(tmp_path, probe_project, recognized_workspace):
     """Has `model` and `night`, and no artifacts."""
     shutil.copytree(recognized_workspace.directory / "night", tmp_path / "night")
     shutil.copy(recognized_workspace.directory / "model", tmp_path)

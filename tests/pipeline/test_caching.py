@@ -35,10 +35,10 @@ def test_exactly_the_affected_stages_run_again(tmp_path, probe_project):
     assert counts["centroids.fit"] == (2, 1)
 
 
-def test_incremental_recognition_equals_a_cold_run(night_workspace):
-    night = night_workspace.directory / "night"
-    night_workspace.run_task(*RECOGNIZE)
-    before = night_workspace.read_results("out")
+def test_incremental_recognition_equals_a_cold_run(recognition_workspace):
+    night = recognition_workspace.directory / "night"
+    recognition_workspace.run_task(*RECOGNIZE)
+    before = recognition_workspace.read_results("out")
 
     edited = night / "writer0" / "wide0.ndjson"
     status = edited.stat()
@@ -48,16 +48,16 @@ def test_incremental_recognition_equals_a_cold_run(night_workspace):
     write_symbol(night / "added.ndjson", "square", seed=2, is_labelled=False)
     (night / "writer1" / "tall0.ndjson").unlink()
 
-    counts = parse_stage_counts(night_workspace.run_task(*RECOGNIZE))
+    counts = parse_stage_counts(recognition_workspace.run_task(*RECOGNIZE))
     assert counts["ingest"] == counts["recognition"] == (2, 34)
-    after = night_workspace.read_results("out")
+    after = recognition_workspace.read_results("out")
     labels = {row["sketch_id"]: row["predicted_label"] for row in after["classifications.parquet"]}
     assert (labels["writer0/wide0.ndjson"], labels["added.ndjson"]) == ("tall", "square")
     assert "writer1/tall0.ndjson" not in labels
     assert after != before
 
-    night_workspace.run_task(*RECOGNIZE, "--artifact-directory", "cold")
-    assert night_workspace.read_results("out") == after
+    recognition_workspace.run_task(*RECOGNIZE, "--artifact-directory", "cold")
+    assert recognition_workspace.read_results("out") == after
 
 
 def test_sweep_reuses_unaffected_artifacts(workspace):

@@ -34,99 +34,103 @@ def start_recognition(workspace):
     return process
 
 
-def test_sigkill_at_many_moments(night_workspace, expected):
-    stages = night_workspace.artifacts / "stages"
+def test_sigkill_at_many_moments(recognition_workspace, expected):
+    stages = recognition_workspace.artifacts / "stages"
     moments = [
         lambda: (stages / "sources").exists(),
-        lambda: night_workspace.list_batches("ingest"),
-        lambda: night_workspace.list_batches("recognition"),
-        lambda: len(night_workspace.list_batches("recognition")) >= 8,
+        lambda: recognition_workspace.list_batches("ingest"),
+        lambda: recognition_workspace.list_batches("recognition"),
+        lambda: len(recognition_workspace.list_batches("recognition")) >= 8,
         lambda: (stages / "tables").exists(),
         lambda: (stages / "report").exists(),
     ]
     for has_arrived in moments:
-        process = night_workspace.start_task(*RECOGNIZE, environment=SLOW)
+        process = recognition_workspace.start_task(*RECOGNIZE, environment=SLOW)
         wait_until(has_arrived)
         process.kill()
         # The output pipe closes only when the orphaned workers have exited too.
         process.communicate(timeout=30)
-        if (night_workspace.directory / "out" / "sketches.parquet").exists():
-            assert night_workspace.read_results("out") == expected
-    night_workspace.run_task(*RECOGNIZE)
-    assert night_workspace.read_results("out") == expected
-    assert_no_repeated_item(night_workspace)
-    assert "0 faults" in night_workspace.run_command("verify")
+        if (recognition_workspace.directory / "out" / "sketches.parquet").exists():
+            assert recognition_workspace.read_results("out") == expected
+    recognition_workspace.run_task(*RECOGNIZE)
+    assert recognition_workspace.read_results("out") == expected
+    assert_no_repeated_item(recognition_workspace)
+    assert "0 errors" in recognition_workspace.run_command("verify")
 
 
-def test_killed_worker_does_not_end_the_run(night_workspace, expected):
-    process = start_recognition(night_workspace)
+def test_killed_worker_does_not_end_the_run(recognition_workspace, expected):
+    process = start_recognition(recognition_workspace)
     # Workers are the children of the fork server.
     next(worker for child in psutil.Process(process.pid).children() for worker in child.children()).kill()
     assert "a worker process died" in finish_process(process)
-    assert night_workspace.read_results("out") == expected
-    assert_no_repeated_item(night_workspace)
+    assert recognition_workspace.read_results("out") == expected
+    assert_no_repeated_item(recognition_workspace)
 
 
-def test_ctrl_c(night_workspace, expected):
-    process = start_recognition(night_workspace)
+def test_ctrl_c(recognition_workspace, expected):
+    process = start_recognition(recognition_workspace)
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in finish_process(process, is_successful=False)
-    assert not (night_workspace.directory / "out").exists()
-    computed_count, cached_count = parse_stage_counts(night_workspace.run_task(*RECOGNIZE))["recognition"]
+    assert not (recognition_workspace.directory / "out").exists()
+    computed_count, cached_count = parse_stage_counts(recognition_workspace.run_task(*RECOGNIZE))[
+        "recognition"
+    ]
     assert computed_count > 0 and cached_count > 0
-    assert night_workspace.read_results("out") == expected
-    assert_no_repeated_item(night_workspace)
+    assert recognition_workspace.read_results("out") == expected
+    assert_no_repeated_item(recognition_workspace)
 
 
-def test_write_failure_keeps_the_previous_result(night_workspace, expected):
-    extra = night_workspace.directory / "night" / "extra.ndjson"
+def test_write_failure_keeps_the_previous_result(recognition_workspace, expected):
+    extra = recognition_workspace.directory / "night" / "extra.ndjson"
     write_symbol(extra, "wide", seed=5, is_labelled=False)
-    night_workspace.run_task(*RECOGNIZE)
-    previous = night_workspace.read_results("out")
+    recognition_workspace.run_task(*RECOGNIZE)
+    previous = recognition_workspace.read_results("out")
     extra.unlink()
 
     def limit_file_size():
         """Writes past this size fail, as on a full disk. The report is larger, and the tables are smaller."""
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    output = night_workspace.run_task(*RECOGNIZE, is_successful=False, preexec_fn=limit_file_size)
+    output = recognition_workspace.run_task(*RECOGNIZE, is_successful=False, preexec_fn=limit_file_size)
     assert "File too large" in output and "Traceback" not in output
-    assert night_workspace.read_results("out") == previous != expected
-    assert parse_stage_counts(night_workspace.run_task(*RECOGNIZE))["recognition"] == (0, 36)
-    assert night_workspace.read_results("out") == expected
+    assert recognition_workspace.read_results("out") == previous != expected
+    assert parse_stage_counts(recognition_workspace.run_task(*RECOGNIZE))["recognition"] == (0, 36)
+    assert recognition_workspace.read_results("out") == expected
 
 
-def test_truncated_and_deleted_artifacts_are_rebuilt(night_workspace, expected):
-    night_workspace.run_task(*RECOGNIZE)
-    truncated = night_workspace.list_batches("recognition")[0]
+def test_truncated_and_deleted_artifacts_are_rebuilt(recognition_workspace, expected):
+    recognition_workspace.run_task(*RECOGNIZE)
+    truncated = recognition_workspace.list_batches("recognition")[0]
     os.truncate(truncated / "rows.parquet", 100)
-    shutil.rmtree(night_workspace.list_batches("ingest")[0])
-    assert truncated.name in night_workspace.run_command("verify", is_successful=False)
-    counts = parse_stage_counts(night_workspace.run_task(*RECOGNIZE))
+    shutil.rmtree(recognition_workspace.list_batches("ingest")[0])
+    assert truncated.name in recognition_workspace.run_command("verify", is_successful=False)
+    counts = parse_stage_counts(recognition_workspace.run_task(*RECOGNIZE))
     assert counts["ingest"] == counts["recognition"] == (3, 33)
-    assert night_workspace.read_results("out") == expected
-    assert "0 faults" in night_workspace.run_command("verify", "--recompute")
+    assert recognition_workspace.read_results("out") == expected
+    assert "0 errors" in recognition_workspace.run_command("verify", "--recompute")
 
 
-def test_concurrent_runs_and_prune(night_workspace, expected):
-    first = start_recognition(night_workspace)
+def test_concurrent_runs_and_prune(recognition_workspace, expected):
+    first = start_recognition(recognition_workspace)
     os.killpg(first.pid, signal.SIGSTOP)
-    second = night_workspace.start_task(*RECOGNIZE)
+    second = recognition_workspace.start_task(*RECOGNIZE)
     try:
-        assert "nothing is deleted" in night_workspace.run_command("prune", "--delete", "--keep", "0")
+        assert "nothing is deleted" in recognition_workspace.run_command("prune", "--delete", "--keep", "0")
         assert "waiting for another run" in second.stdout.readline()
     finally:
         os.killpg(first.pid, signal.SIGCONT)
     finish_process(first)
     finish_process(second)
-    assert night_workspace.read_results("out") == expected
-    assert_no_repeated_item(night_workspace)
+    assert recognition_workspace.read_results("out") == expected
+    assert_no_repeated_item(recognition_workspace)
 
 
-def test_sketch_that_raises_becomes_a_rejection(night_workspace, expected):
-    write_symbol(night_workspace.directory / "night" / "writer1" / "marked.ndjson", "wide", 0, False, x=666)
-    assert "rejected writer1/marked.ndjson" in night_workspace.run_task(*RECOGNIZE)
-    results = night_workspace.read_results("out")
+def test_sketch_that_raises_becomes_a_rejection(recognition_workspace, expected):
+    write_symbol(
+        recognition_workspace.directory / "night" / "writer1" / "marked.ndjson", "wide", 0, False, x=666
+    )
+    assert "rejected writer1/marked.ndjson" in recognition_workspace.run_task(*RECOGNIZE)
+    results = recognition_workspace.read_results("out")
     [rejection] = results["rejections.parquet"]
     assert rejection["reason"] == "stage recognition raised ZeroDivisionError: marked sketch"
     assert results["classifications.parquet"] == expected["classifications.parquet"]

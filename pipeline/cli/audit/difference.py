@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sketchrec.metrics.comparison import compare_results
 from tasks.runs.records import RunRecord, open_run
-from tasks.storage.artifact import Artifact, Record
+from tasks.storage.artifact import Artifact, ArtifactRecord
 from tasks.storage.layout import FILES_NAME
 
 # The artifacts that list a run's inputs are not computed from anything.
@@ -77,7 +77,7 @@ def compare_digests(before: pa.Table, after: pa.Table, key: str) -> dict[str, li
     }
 
 
-def list_diverging_stages(before: list[Record], after: list[Record]) -> list[str]:
+def list_diverging_stages(before: list[ArtifactRecord], after: list[ArtifactRecord]) -> list[str]:
     """Return the stages whose artifacts differ, in execution order."""
     names: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
     for side, records in ((1, after), (0, before)):

@@ -21,8 +21,8 @@ MAX_LIST_LENGTH = 6
 
 
 def inspect_artifact(artifact: Artifact, row_count: int) -> dict[str, Any]:
-    if fault := artifact.find_fault():
-        raise InputError(f"artifact {artifact.name} is unusable: {fault}")
+    if error := artifact.find_error():
+        raise InputError(f"artifact {artifact.name} is unusable: {error}")
     record = artifact.read_record()
     tables = {name: [artifact.path / name] for name in record["files"] if name.endswith(".parquet")}
     if INDEX_NAME in tables:
@@ -70,7 +70,7 @@ def find_upstream(artifact: Artifact, lineage: list[dict[str, Any]], stage: str)
     runs = (run.content for run in list_runs(artifact.root) if artifact.name in run.content["artifacts"])
     names = [*(run["layout"][stage] for run in runs), *(entry["name"] for entry in lineage)]
     candidates = (Artifact(artifact.root, name) for name in names if name.startswith(f"{stage}/"))
-    return next((candidate for candidate in candidates if not candidate.find_own_fault()), None)
+    return next((candidate for candidate in candidates if not candidate.find_own_error()), None)
 
 
 def describe_table(paths: list[Path], row_count: int, sketches: pa.Table | None) -> dict[str, Any]:

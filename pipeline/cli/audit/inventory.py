@@ -41,14 +41,14 @@ def measure_size(path: Path) -> int:
 
 def describe_artifact(artifact: Artifact) -> dict[str, Any]:
     """The size includes the artifact's batches, which other artifacts may share."""
-    fault = artifact.find_fault()
-    parts = [artifact, *([] if fault else artifact.get_batches())]
+    error = artifact.find_error()
+    parts = [artifact, *([] if error else artifact.get_batches())]
     return {
         "name": artifact.name,
         "stage": artifact.name.partition("/")[0],
         "size": sum(measure_size(part.path) for part in parts),
         "age_seconds": time.time() - artifact.path.stat().st_mtime,
-        "fault": fault,
+        "fault": error,
     }
 
 

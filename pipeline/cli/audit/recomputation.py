@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pipeline.cli.audit.verification import Faults
+from pipeline.cli.audit.verification import Errors
 from schemas.manifest import Manifest
 from sketchrec.io.ingestion import ingest_file, plan_files
 from sketchrec.io.sources.resolution import CorpusSource
@@ -31,7 +31,7 @@ def has_current_code(run: RunRecord) -> bool:
     )
 
 
-def verify_sample(record: RunRecord, sample_size: int) -> Faults:
+def verify_sample(record: RunRecord, sample_size: int) -> Errors:
     limit_threads()
     run = StoredRun(Path(), record.content, record.root, record.content["layout"])
     candidates = list(run.fold_by_sketch) or run.catalog.table["sketch_id"].to_pylist()
@@ -43,7 +43,7 @@ def verify_sample(record: RunRecord, sample_size: int) -> Faults:
             yield from verify_steps(run, method, sketch)
 
 
-def verify_ingestion(record: RunRecord, sketches: list[Sketch]) -> Faults:
+def verify_ingestion(record: RunRecord, sketches: list[Sketch]) -> Errors:
     """Read the sketches again. Those whose file or labels have changed since the run are skipped."""
     layout = record.content["layout"]
     manifest = Manifest.model_validate(record.content["manifest"])
@@ -62,7 +62,7 @@ def verify_ingestion(record: RunRecord, sketches: list[Sketch]) -> Faults:
             yield layout["ingest"], f"reading {result.sketch_id} again gives other ink or labels"
 
 
-def verify_steps(run: StoredRun, method: str, sketch: Sketch) -> Faults:
+def verify_steps(run: StoredRun, method: str, sketch: Sketch) -> Errors:
     steps = {step.name: run.description["parameters"][step.name] for step in get_method(method).steps}
     recognizer = Recognizer(method, steps, box_margin=run.description["box_margin"])
     recognizer.states_ = run.load_states(method, sketch.sketch_id)

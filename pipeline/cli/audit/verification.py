@@ -1,4 +1,4 @@
-"""Checks of the artifacts in an artifact directory. Each function yields (artifact name, fault) pairs."""
+"""Checks of the artifacts in an artifact directory. Each function yields (artifact name, error) pairs."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from tasks.storage.artifact import Artifact
 from tasks.storage.layout import FOLDS_NAME, STATE_NAME, TRAINING_NAME
 from tasks.storage.sketch_rows import INK, INK_NAME
 
-type Faults = Iterator[tuple[str, str]]
+type Errors = Iterator[tuple[str, str]]
 
 SCHEMAS = {
     "sketches.parquet": tables.SKETCHES,
@@ -29,10 +29,10 @@ SCHEMAS = {
 }
 
 
-def verify_content(artifact: Artifact) -> Faults:
+def verify_content(artifact: Artifact) -> Errors:
     """Check the checksums, the row counts and the schemas of an artifact's own files."""
-    if fault := artifact.find_own_fault(is_thorough=True):
-        yield artifact.name, fault
+    if error := artifact.find_own_error(is_thorough=True):
+        yield artifact.name, error
         return
     record = artifact.read_record()
     if record.get("format_version", tables.FORMAT_VERSION) > tables.FORMAT_VERSION:
@@ -57,16 +57,16 @@ def verify_content(artifact: Artifact) -> Faults:
             yield artifact.name, f"batch {batch.name} is missing"
 
 
-def verify_presence(run: RunRecord) -> Faults:
+def verify_presence(run: RunRecord) -> Errors:
     for artifact in run.artifacts:
         if not artifact.path.is_dir():
             yield artifact.name, f"missing, but run {run.run_id} uses it"
 
 
-def verify_independence(run: RunRecord) -> Faults:
+def verify_independence(run: RunRecord) -> Errors:
     """Compare the sketches that each fit recorded with the test sketches of its fold.
 
-    Test ink is a fault in every run. A test writer is a fault if the run claims writer independence.
+    Test ink is an error in every run. A test writer is an error if the run claims writer independence.
     """
     layout = run.content["layout"]
     if "folds" not in layout:

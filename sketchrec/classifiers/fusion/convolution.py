@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sketchrec.neural.optimizer import compute_cross_entropy_gradient, draw_weights
+from sketchrec.neural.optimizer import compute_cross_entropy_gradient, sample_weights
 from sketchrec.neural.whitened_descent import WhitenedDescent
 
 HIDDEN_SIZE = 128
@@ -93,10 +93,10 @@ class ConvolutionTrainer:
     ) -> None:
         layers = []
         for window_length, _, output_count in convolutions:
-            layers.append(1.4 * draw_weights(generator, window_length * channel_count, output_count))
+            layers.append(1.4 * sample_weights(generator, window_length * channel_count, output_count))
             channel_count = output_count
-        layers.append(draw_weights(generator, 2 * channel_count, HIDDEN_SIZE))
-        layers.append(0.3 * draw_weights(generator, HIDDEN_SIZE, class_count))
+        layers.append(sample_weights(generator, 2 * channel_count, HIDDEN_SIZE))
+        layers.append(0.3 * sample_weights(generator, HIDDEN_SIZE, class_count))
         layers = [np.pad(weights, ((0, 1), (0, 0))) for weights in layers]
         self.network = ConvolutionalNetwork(layers, [stride for _, stride, _ in convolutions])
         self.optimizers = [WhitenedDescent(weights) for weights in layers]

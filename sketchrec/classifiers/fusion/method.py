@@ -11,9 +11,9 @@ from sketchrec.neural.optimizer import compute_softmax
 from sketchrec.step import Batch, ClassifierStep, Method, State
 
 # The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
-DEFAULT_SLOPE = 1.4
-SLOPE_CANDIDATES = DEFAULT_SLOPE * 2 ** (np.arange(-24, 17) / 16)
-SLOPE_PRIOR_DEVIATION = 0.2
+DEFAULT_INVERSE_TEMPERATURE = 1.4
+INVERSE_TEMPERATURE_CANDIDATES = DEFAULT_INVERSE_TEMPERATURE * 2 ** (np.arange(-24, 17) / 16)
+INVERSE_TEMPERATURE_PRIOR_DEVIATION = 0.2
 
 
 class FusionClassifier(ClassifierStep):
@@ -38,7 +38,10 @@ class FusionClassifier(ClassifierStep):
     def fit(self, batch: Batch) -> State:
         maps, trajectories = batch.states[MapNetwork.name], batch.states[TrajectoryNetwork.name]
         logits = self.average_logits(maps["held_out_logits"], trajectories["held_out_logits"])
-        return {"classes": maps["classes"], "slope": np.array(select_slope(logits, maps["held_out_targets"]))}
+        return {
+            "classes": maps["classes"],
+            "slope": np.array(select_inverse_temperature(logits, maps["held_out_targets"])),
+        }
 
     def predict_proba(self, batch: Batch) -> np.ndarray:
         maps, trajectories, sizes = (decode_matrix(batch.tables[name]["logits"]) for name in self.inputs)
@@ -49,14 +52,16 @@ class FusionClassifier(ClassifierStep):
         return (1 - self.trajectory_weight) * maps.astype(np.float64) + self.trajectory_weight * trajectories
 
 
-def select_slope(logits: np.ndarray, targets: np.ndarray) -> float:
+def select_inverse_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
     """Return the inverse temperature of greatest posterior probability under a log-normal prior."""
     losses = [
-        0.5 * (np.log(slope / DEFAULT_SLOPE) / SLOPE_PRIOR_DEVIATION) ** 2
-        - np.log(compute_softmax(slope * logits)[np.arange(len(targets)), targets]).sum()
-        for slope in SLOPE_CANDIDATES
+        0.5
+        * (np.log(inverse_temperature / DEFAULT_INVERSE_TEMPERATURE) / INVERSE_TEMPERATURE_PRIOR_DEVIATION)
+        ** 2
+        - np.log(compute_softmax(inverse_temperature * logits)[np.arange(len(targets)), targets]).sum()
+        for inverse_temperature in INVERSE_TEMPERATURE_CANDIDATES
     ]
-    return float(SLOPE_CANDIDATES[np.argmin(losses)])
+    return float(INVERSE_TEMPERATURE_CANDIDATES[np.argmin(losses)])
 
 
 METHOD = Method("classification", (MapNetwork, TrajectoryNetwork, SizeModel, FusionClassifier))

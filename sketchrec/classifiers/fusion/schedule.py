@@ -6,7 +6,7 @@ import numpy as np
 CHUNK_SIZE = 256
 SAMPLE_EXPONENT = 0.68
 MINIMUM_EPOCH_COUNT = 6
-# The share of the training after which the held-out symbols are scored and then join the training symbols.
+# The fraction of the training after which the held-out symbols are scored and then join the training symbols.
 HOLD_OUT_PROGRESS = 0.7
 # In a smaller corpus, holding symbols out costs accuracy, and they have too few errors to calibrate on.
 HOLD_OUT_MINIMUM_SYMBOL_COUNT = 2000

@@ -13,8 +13,8 @@ PRIOR_VARIANCE = 0.25
 MINIMUM_VARIANCE = 0.04
 # A density common to all classes. A size far from every class has only this, and so favors none.
 OUTLIER_DENSITY = 0.03
-# The share of the median size that is added to every size, so that a dot has a finite logarithm.
-SIZE_OFFSET_SHARE = 0.02
+# The fraction of the median size that is added to every size, so that a dot has a finite logarithm.
+SIZE_OFFSET_FRACTION = 0.02
 
 
 class SizeModel(FittedStep):
@@ -25,7 +25,7 @@ class SizeModel(FittedStep):
     def fit(self, batch: Batch) -> State:
         classes, targets, counts = np.unique(batch.get_labels(), return_inverse=True, return_counts=True)
         sizes = compute_sizes(batch)
-        offset = SIZE_OFFSET_SHARE * np.median(sizes) or 1.0
+        offset = SIZE_OFFSET_FRACTION * np.median(sizes) or 1.0
         values = np.log(sizes + offset)
         means = np.array([np.median(values[targets == target]) for target in range(len(classes))])
         variances = (np.bincount(targets, (values - means[targets]) ** 2) + PRIOR_VARIANCE) / counts

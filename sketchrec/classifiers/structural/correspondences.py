@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from sketchrec.classifiers.structural.costs import CostOptions, match_pairs
-from sketchrec.classifiers.structural.descriptors import Descriptors, describe_primitives
+from sketchrec.classifiers.structural.costs import CostOptions, match_descriptor_pairs
+from sketchrec.classifiers.structural.descriptors import Descriptors, compute_descriptors
 from sketchrec.classifiers.structural.primitives import decode_primitives
 from sketchrec.classifiers.structural.references import build_references
 from sketchrec.classifiers.structural.shortlist import compute_signatures, select_candidates
@@ -114,7 +114,7 @@ class Correspondences(FittedStep):
             if batch.is_training
             else np.arange(primitives.symbol_count)
         )
-        references = describe_primitives(decode_references(state))
+        references = compute_descriptors(decode_references(state))
         signatures = compute_signatures(references)
         table = pa.concat_tables(
             self.match_symbols(primitives.select_symbols(symbols[rows]), references, signatures, state)
@@ -130,14 +130,14 @@ class Correspondences(FittedStep):
     def match_symbols(
         self, primitives: PrimitiveBatch, references: Descriptors, signatures: np.ndarray, state: State
     ) -> pa.Table:
-        descriptors = describe_primitives(primitives)
+        descriptors = compute_descriptors(primitives)
         candidates = select_candidates(
             compute_signatures(descriptors), signatures, state["reference_classes"], self.candidate_count
         )
         symbol_count, candidate_count = candidates.shape
         symbols, candidates = np.repeat(np.arange(symbol_count), candidate_count), candidates.ravel()
         pairs = np.column_stack([symbols, candidates])
-        matches = match_pairs(descriptors, references, pairs, self.get_cost_options())
+        matches = match_descriptor_pairs(descriptors, references, pairs, self.get_cost_options())
         class_costs = np.full((symbol_count, len(state["classes"])), np.inf)
         np.minimum.at(class_costs, (symbols, state["reference_classes"][candidates]), matches.costs)
         best = matches.costs.reshape(-1, candidate_count).argmin(axis=1)

@@ -51,7 +51,9 @@ class Matches(NamedTuple):
     assignments: np.ndarray
 
 
-def match_pairs(first: Descriptors, second: Descriptors, pairs: np.ndarray, options: CostOptions) -> Matches:
+def match_descriptor_pairs(
+    first: Descriptors, second: Descriptors, pairs: np.ndarray, options: CostOptions
+) -> Matches:
     """Match the symbols `pairs[p, 0]` of `first` and `pairs[p, 1]` of `second`, for every `p`."""
     size = max(np.diff(first.offsets).max(initial=1), np.diff(second.offsets).max(initial=1))
     matches = Matches(
@@ -59,7 +61,9 @@ def match_pairs(first: Descriptors, second: Descriptors, pairs: np.ndarray, opti
     )
     rotations = np.empty(options.anchor_count * size + 1, complex)
     workspaces = np.empty((size, size)), np.empty((3, size + 1), np.int64), np.empty((3, size + 1))
-    _match_pairs(first, second, np.ascontiguousarray(pairs), options, matches, rotations, *workspaces)
+    _match_descriptor_pairs(
+        first, second, np.ascontiguousarray(pairs), options, matches, rotations, *workspaces
+    )
     return matches
 
 
@@ -173,7 +177,7 @@ def _fill_matrix(
 
 
 @compile_kernel()
-def _match_pairs(
+def _match_descriptor_pairs(
     first: Descriptors,
     second: Descriptors,
     pairs: np.ndarray,

@@ -44,11 +44,11 @@ class Descriptors(NamedTuple):
     samples: np.ndarray
 
 
-def describe_primitives(primitives: PrimitiveBatch) -> Descriptors:
+def compute_descriptors(primitives: PrimitiveBatch) -> Descriptors:
     """Describe normalized symbols that have from 1 to SAMPLE_COUNT primitives each."""
     outlines, symbols = primitives.outlines, primitives.get_symbol_indices()
     lengths = np.maximum(primitives.compute_lengths(), MIN_LENGTH)
-    samples, owners = sample_outlines(primitives, lengths)
+    samples, primitive_indices = sample_outlines(primitives, lengths)
     is_ellipse, middle = primitives.kinds == ELLIPSE, outlines[:, OUTLINE_POINT_COUNT // 2]
     # The "ends" of an ellipse are those of its major axis.
     starts, ends = outlines[:, 0], np.where(is_ellipse, middle, outlines[:, -1])
@@ -59,7 +59,9 @@ def describe_primitives(primitives: PrimitiveBatch) -> Descriptors:
     bearings[bearings == 0] = 1
 
     nearby = samples[symbols]
-    other_lengths = np.where(owners[symbols] == np.arange(len(symbols))[:, None], 0, nearby[:, HALF_LENGTH])
+    other_lengths = np.where(
+        primitive_indices[symbols] == np.arange(len(symbols))[:, None], 0, nearby[:, HALF_LENGTH]
+    )
     neighbors = [compute_neighbor_vectors(points, nearby, other_lengths) for points in (starts, ends)]
     vectors = np.column_stack([starts, centers, ends, directions, *neighbors, bearings])
     order = np.lexsort((-np.abs(centers), symbols))
@@ -82,31 +84,32 @@ def normalize_vectors(vectors: np.ndarray) -> np.ndarray:
 def sample_outlines(primitives: PrimitiveBatch, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return `Descriptors.samples` and the primitive of each sample. Every primitive gets at least one."""
     symbols = primitives.get_symbol_indices()
-    shares = lengths / np.bincount(symbols, lengths, primitives.symbol_count)[symbols]
+    fractions = lengths / np.bincount(symbols, lengths, primitives.symbol_count)[symbols]
     spare_counts = SAMPLE_COUNT - np.diff(primitives.offsets)[symbols]
     # The tolerance gives primitives of equal length equal counts despite rounding errors.
-    counts = 1 + (spare_counts * shares + 1e-6).astype(np.int64)
-    owners = np.repeat(np.arange(len(counts)), counts)
-    steps = ((OUTLINE_POINT_COUNT - 1) / counts)[owners]
+    counts = 1 + (spare_counts * fractions + 1e-6).astype(np.int64)
+    primitive_indices = np.repeat(np.arange(len(counts)), counts)
+    steps = ((OUTLINE_POINT_COUNT - 1) / counts)[primitive_indices]
     positions = expand_ranges(np.zeros_like(counts), counts) * steps
     starts, middles, ends = (
         interpolate_points(
-            primitives.outlines.ravel(), owners * OUTLINE_POINT_COUNT + positions + share * steps
+            primitives.outlines.ravel(),
+            primitive_indices * OUTLINE_POINT_COUNT + positions + fraction * steps,
         )
-        for share in (0, 0.5, 1)
+        for fraction in (0, 0.5, 1)
     )
     tangents = normalize_vectors(ends - starts)
 
-    rows = symbols[owners]
+    rows = symbols[primitive_indices]
     columns = np.arange(len(rows)) - np.searchsorted(rows, np.arange(primitives.symbol_count))[rows]
     samples = np.zeros((primitives.symbol_count, 6, SAMPLE_COUNT), np.float32)
     samples[:, [X, Y]] = PADDING_COORDINATE
-    half_lengths, weights = np.abs(ends - starts) / 2, (shares / counts)[owners]
+    half_lengths, weights = np.abs(ends - starts) / 2, (fractions / counts)[primitive_indices]
     values = [middles.real, middles.imag, tangents.real, tangents.imag, half_lengths, weights]
     samples[rows, :, columns] = np.column_stack(values)
-    sample_owners = np.full((primitives.symbol_count, SAMPLE_COUNT), -1)
-    sample_owners[rows, columns] = owners
-    return samples, sample_owners
+    sample_primitives = np.full((primitives.symbol_count, SAMPLE_COUNT), -1)
+    sample_primitives[rows, columns] = primitive_indices
+    return samples, sample_primitives
 
 
 def compute_neighbor_vectors(points: np.ndarray, samples: np.ndarray, half_lengths: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sketchrec.classifiers.structural.costs import CostOptions, match_pairs
-from sketchrec.classifiers.structural.descriptors import describe_primitives
+from sketchrec.classifiers.structural.costs import CostOptions, match_descriptor_pairs
+from sketchrec.classifiers.structural.descriptors import compute_descriptors
 from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, PrimitiveBatch
 
 # The orders in which an outline's points may correspond to another's. The first two, forwards and backwards,
@@ -24,9 +24,9 @@ def build_references(
     """Return up to `max_count` references for the examples of one class, and each one's example count."""
     count = examples.symbol_count
     variants = examples.append_reflections() if allows_reflection else examples
-    descriptors = describe_primitives(variants)
+    descriptors = compute_descriptors(variants)
     pairs = np.indices((variants.symbol_count, count)).reshape(2, -1).T
-    matches = match_pairs(descriptors, descriptors, pairs, options)
+    matches = match_descriptor_pairs(descriptors, descriptors, pairs, options)
     costs = matches.costs.reshape(-1, count, count)
     medoids, clusters = select_medoids(costs.min(axis=0), max_count)
 
@@ -35,10 +35,12 @@ def build_references(
     member_variants = costs[:, members, member_medoids].argmin(axis=0) * count + members
     member_pairs = member_variants * count + member_medoids
     aligned, references = variants.select_symbols(member_variants), examples.select_symbols(medoids)
-    owners = aligned.get_symbol_indices()
-    targets = matches.assignments[member_pairs[owners], np.arange(len(owners)) - aligned.offsets[owners]]
-    outlines = aligned.outlines * matches.rotations[member_pairs[owners], None]
-    rows = references.offsets[clusters[members[owners]]] + targets
+    symbol_indices = aligned.get_symbol_indices()
+    targets = matches.assignments[
+        member_pairs[symbol_indices], np.arange(len(symbol_indices)) - aligned.offsets[symbol_indices]
+    ]
+    outlines = aligned.outlines * matches.rotations[member_pairs[symbol_indices], None]
+    rows = references.offsets[clusters[members[symbol_indices]]] + targets
     averaged = average_outlines(references, outlines[targets >= 0], rows[targets >= 0])
     return averaged, np.bincount(clusters)
 

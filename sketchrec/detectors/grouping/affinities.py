@@ -13,7 +13,7 @@ from sketchrec.columns import decode_matrix, decode_ragged, encode_matrix, encod
 from sketchrec.detectors.grouping.augmentation import augment_graph
 from sketchrec.detectors.grouping.graph_examples import GraphExample, label_graph, resize_examples
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import ForwardPass, Parameters, draw_parameters
+from sketchrec.detectors.grouping.graph_network import ForwardPass, Parameters, sample_parameters
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch, iterate_graphs
 from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
@@ -75,7 +75,7 @@ class AffinityEstimation(FittedStep):
         12_000_000, ge=1, description="Edges that a network is trained on at most, summed over all epochs."
     )
     shuffled_share: float = Field(
-        0.25, ge=0, le=1, description="Share of the augmented sketches that have a random stroke order."
+        0.25, ge=0, le=1, description="Fraction of the augmented sketches that have a random stroke order."
     )
 
     def fit(self, batch: Batch) -> State:
@@ -108,7 +108,7 @@ class AffinityEstimation(FittedStep):
         edge_count = np.mean([len(example.graph.sources) for example in examples]) + 1
         step_count = min(self.epoch_count * len(examples), int(self.edge_limit / edge_count) + 1)
         inputs = compute_graph_input(examples[0].graph)
-        initial_values = draw_parameters(generator, inputs, class_count, self.width, self.layer_count)
+        initial_values = sample_parameters(generator, inputs, class_count, self.width, self.layer_count)
         optimizer = Optimizer(initial_values, LEARNING_RATE, WEIGHT_DECAY)
         epochs = [generator.permutation(len(examples)) for _ in range(-(-step_count // len(examples)))]
         for step, index in enumerate(np.concatenate(epochs)[:step_count]):

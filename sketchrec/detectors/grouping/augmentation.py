@@ -15,11 +15,11 @@ DISTORTION_DEVIATION = 0.12
 # The amplitude of the elastic distortion, and the deviation of a stroke's position, in the sketch's unit.
 WARP_AMPLITUDE = 0.06
 STROKE_SHIFT_DEVIATION = 0.015
-STROKE_REVERSAL_SHARE = 0.2
-DELAYED_STROKE_SHARE = 0.03
+STROKE_REVERSAL_FRACTION = 0.2
+DELAYED_STROKE_FRACTION = 0.03
 
 
-def draw_linear_maps(generator: np.random.Generator, count: int, symmetry: str) -> np.ndarray:
+def sample_linear_maps(generator: np.random.Generator, count: int, symmetry: str) -> np.ndarray:
     """Return `count` matrices of shape (2, 2) near the identity, or near a dihedral transform."""
     scale, angle, stretch, shear = generator.standard_normal((4, count))
     similarity = np.exp(SCALE_DEVIATION * scale + 1j * ROTATION_DEVIATION * angle)
@@ -37,7 +37,7 @@ def distort_vertices(segments: Segments, generator: np.random.Generator, symmetr
     displacements = np.sin(phases.astype(np.float32)) @ generator.normal(0, WARP_AMPLITUDE, (3, 2))
     strokes = np.repeat(segments.spans[:, 0], np.diff(segments.vertex_offsets))
     displacements += generator.normal(0, STROKE_SHIFT_DEVIATION, (strokes[-1] + 1, 2)).take(strokes, axis=0)
-    return (segments.vertices + displacements) @ draw_linear_maps(generator, 1, symmetry)[0].T
+    return (segments.vertices + displacements) @ sample_linear_maps(generator, 1, symmetry)[0].T
 
 
 def augment_graph(
@@ -51,10 +51,10 @@ def augment_graph(
     segments = graph.segments
     strokes = segments.spans[:, 0]
     stroke_count = strokes[-1] + 1
-    moved_share = 1 if generator.random() < shuffled_share else DELAYED_STROKE_SHARE
-    is_moved = generator.random(stroke_count) < moved_share
+    moved_fraction = 1 if generator.random() < shuffled_share else DELAYED_STROKE_FRACTION
+    is_moved = generator.random(stroke_count) < moved_fraction
     times = np.where(is_moved, generator.uniform(0, stroke_count, stroke_count), np.arange(stroke_count))
-    is_reversed = (generator.random(stroke_count) < STROKE_REVERSAL_SHARE)[strokes]
+    is_reversed = (generator.random(stroke_count) < STROKE_REVERSAL_FRACTION)[strokes]
     order = np.lexsort((np.where(is_reversed, -1, 1) * np.arange(len(segments)), times[strokes]))
 
     offsets = segments.vertex_offsets

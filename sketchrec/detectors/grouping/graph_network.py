@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.neural.optimizer import draw_weights
+from sketchrec.neural.optimizer import sample_weights
 from sketchrec.utils.compilation import compile_kernel
 
 type Parameters = Mapping[str, np.ndarray]
@@ -28,7 +28,7 @@ class GraphInput(NamedTuple):
     reverse_edges: np.ndarray
 
 
-def draw_parameters(
+def sample_parameters(
     generator: np.random.Generator, graph: GraphInput, class_count: int, width: int, layer_count: int
 ) -> dict[str, np.ndarray]:
     """Return the initial weights and biases of a network for inputs with the columns of `graph`."""
@@ -49,7 +49,7 @@ def draw_parameters(
     parameters = {}
     for name, shape in shapes.items():
         gain = 0.5 if name.startswith(("endpoint", "message", "update")) else 1.0
-        parameters[f"{name}_weights"] = gain * draw_weights(generator, *shape)
+        parameters[f"{name}_weights"] = gain * sample_weights(generator, *shape)
         if not name.startswith("message"):
             parameters[f"{name}_biases"] = np.zeros(shape[1], np.float32)
     return parameters

@@ -16,7 +16,7 @@ from sketchrec.sketch import Symbol
 type Group = tuple[int, ...]
 
 MINIMUM_OVERLAP = 0.6
-INEXACT_GRADE = 0.6
+INEXACT_SOFT_TARGET = 0.6
 
 
 def build_membership(groups: Sequence[Collection[int]], segment_count: int) -> csr_array:
@@ -70,9 +70,11 @@ def match_groups(
     exactly 1 for equal sets.
     """
     weights = segments.weights
-    owners = segments.assign_symbols(symbols)
-    owned = np.flatnonzero(owners >= 0)
-    symbol_ink = csr_array((weights[owned], (owned, owners[owned])), shape=(len(segments), len(symbols)))
+    symbol_indices = segments.assign_symbols(symbols)
+    assigned = np.flatnonzero(symbol_indices >= 0)
+    symbol_ink = csr_array(
+        (weights[assigned], (assigned, symbol_indices[assigned])), shape=(len(segments), len(symbols))
+    )
     shared = (membership @ symbol_ink).tocoo()
     unions = (membership @ weights)[shared.row] + symbol_ink.sum(axis=0)[shared.col] - shared.data
     pair_overlaps = shared.data / unions
@@ -82,7 +84,7 @@ def match_groups(
     return indices, overlaps
 
 
-def grade_overlaps(overlaps: np.ndarray) -> np.ndarray:
-    """Return soft targets: 0 up to `MINIMUM_OVERLAP`, then rising to `INEXACT_GRADE`, and 1 at 1."""
+def compute_soft_targets(overlaps: np.ndarray) -> np.ndarray:
+    """Return soft targets: 0 up to `MINIMUM_OVERLAP`, then rising to `INEXACT_SOFT_TARGET`, and 1 at 1."""
     ramp = np.maximum(overlaps - MINIMUM_OVERLAP, 0) / (1 - MINIMUM_OVERLAP)
-    return np.where(overlaps == 1, 1, INEXACT_GRADE * ramp)
+    return np.where(overlaps == 1, 1, INEXACT_SOFT_TARGET * ramp)

@@ -110,17 +110,17 @@ def connect_segments(segments: Segments, neighbor_count: int) -> Graph:
     if len(segments) < 2:
         return Graph(segments, indices[:0], indices[:0])
     probe_counts = np.ceil(segments.lengths / PROBE_SPACING).clip(1, SEGMENT_PROBE_LIMIT).astype(np.int64)
-    owners = np.repeat(indices, probe_counts)
-    shares = (expand_ranges(0 * indices, probe_counts) + 0.5) / probe_counts[owners]
-    probes = segments.interpolate_points(owners, shares).view(np.float64).reshape(-1, 2)
+    probe_segments = np.repeat(indices, probe_counts)
+    fractions = (expand_ranges(0 * indices, probe_counts) + 0.5) / probe_counts[probe_segments]
+    probes = segments.interpolate_points(probe_segments, fractions).view(np.float64).reshape(-1, 2)
     # The offsets separate coincident probes, on which a k-d tree degenerates to a linear search.
     probes[:, 0] += 1e-10 * np.arange(len(probes))
     nearest = KDTree(probes).query(probes, min(max(PROBE_NEIGHBOR_COUNT, neighbor_count), len(probes)))[1]
     continued = np.flatnonzero(segments.is_cut[:, 1])
     pool = build_graph(
         segments,
-        np.append(np.repeat(owners, nearest.shape[1]), continued),
-        np.append(owners[nearest], continued + 1),
+        np.append(np.repeat(probe_segments, nearest.shape[1]), continued),
+        np.append(probe_segments[nearest], continued + 1),
     )
 
     sources, targets, reverse = pool.sources, pool.targets, pool.reverse_edges

@@ -14,9 +14,9 @@ from sketchrec.detectors.grouping.affinities import AffinityEstimation, iterate_
 from sketchrec.detectors.grouping.candidates import CandidateProposal
 from sketchrec.detectors.grouping.holdout import select_held_out_sketches
 from sketchrec.detectors.grouping.membership import (
+    compute_soft_targets,
     decode_membership,
     encode_ink,
-    grade_overlaps,
     match_groups,
 )
 from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
@@ -36,7 +36,7 @@ SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5), (0.3, 0.03, 0.0, 0.3))
 PROBABILITY_FLOOR = 1e-4
 
 
-class Evidence(NamedTuple):
+class CandidateFeatures(NamedTuple):
     """The candidates of one sketch. `class_probabilities` are conditional on the candidate being a symbol."""
 
     segments: Segments
@@ -61,7 +61,7 @@ class CandidateScoring(FittedStep):
         description="Weight of the graph network's class log-probabilities; the shape's weight is 1.",
     )
 
-    def iterate_evidence(self, batch: Batch) -> Iterator[Evidence]:
+    def iterate_features(self, batch: Batch) -> Iterator[CandidateFeatures]:
         for segments, segment_probabilities, candidates, shapes in zip(
             iterate_segments(batch),
             iterate_segment_probabilities(batch),
@@ -84,19 +84,21 @@ class CandidateScoring(FittedStep):
                 candidates["cost"].to_numpy(),
                 np.log(probabilities.max(axis=1)),
             ]
-            yield Evidence(segments, membership, probabilities, np.column_stack(features))
+            yield CandidateFeatures(segments, membership, probabilities, np.column_stack(features))
 
     def fit(self, batch: Batch) -> State:
         classes = batch.states[AffinityEstimation.name]["classes"]
         splits_strokes = batch.states[Segmentation.name]["splits_strokes"]
-        examples = zip(batch.sketches, self.iterate_evidence(batch), strict=True)
+        examples = zip(batch.sketches, self.iterate_features(batch), strict=True)
         features, targets = [], []
-        for sketch, evidence in compress(examples, select_held_out_sketches(batch.sketches, batch.seed)):
-            symbols, overlaps = match_groups(evidence.membership, evidence.segments, sketch.symbols)
+        for sketch, candidates in compress(examples, select_held_out_sketches(batch.sketches, batch.seed)):
+            symbols, overlaps = match_groups(candidates.membership, candidates.segments, sketch.symbols)
             labels = np.array([*(symbol.label for symbol in sketch.symbols), ""])[symbols]
-            is_same_class = labels == classes[evidence.class_probabilities.argmax(axis=1)]
-            targets.append(is_same_class * (grade_overlaps(overlaps) if splits_strokes else overlaps == 1))
-            features.append(evidence.features)
+            is_same_class = labels == classes[candidates.class_probabilities.argmax(axis=1)]
+            targets.append(
+                is_same_class * (compute_soft_targets(overlaps) if splits_strokes else overlaps == 1)
+            )
+            features.append(candidates.features)
         prior = SPLIT_STROKE_PRIOR if splits_strokes else WHOLE_STROKE_PRIOR
         weights = fit_logistic_weights(np.concatenate(features), np.concatenate(targets), prior)
         return {"weights": weights}
@@ -104,7 +106,7 @@ class CandidateScoring(FittedStep):
     def transform(self, batch: Batch) -> pa.Table:
         classes = pa.array(batch.states[AffinityEstimation.name]["classes"].tolist(), pa.string())
         tables = []
-        for segments, membership, probabilities, features in self.iterate_evidence(batch):
+        for segments, membership, probabilities, features in self.iterate_features(batch):
             logits = (features * batch.states[self.name]["weights"]).sum(axis=1)
             tables.append(
                 {

@@ -93,9 +93,9 @@ class Segments:
         spans[0, 0] = 0
         return Segments(spans, self.source_boxes[indices], vertices, compute_offsets(counts))
 
-    def interpolate_points(self, indices: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Return the points x + iy at `shares` of the lengths of the segments `indices`."""
-        positions = self.arc_positions[self.vertex_offsets[indices]] + shares * self.lengths[indices]
+    def interpolate_points(self, indices: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        """Return the points x + iy at `fractions` of the lengths of the segments `indices`."""
+        positions = self.arc_positions[self.vertex_offsets[indices]] + fractions * self.lengths[indices]
         return np.interp(positions, self.arc_positions, self.vertices.view(np.complex128)[:, 0])
 
     def assign_symbols(self, symbols: Sequence[Symbol]) -> np.ndarray:
@@ -155,7 +155,7 @@ class Segmentation(FittedStep):
         0.03,
         ge=0,
         le=1,
-        description="Strokes are split if more than this share of the training symbols hold partial strokes.",
+        description="Strokes are split if over this fraction of the training symbols hold partial strokes.",
     )
 
     def fit(self, batch: Batch) -> State:

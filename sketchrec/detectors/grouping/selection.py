@@ -18,12 +18,12 @@ from sketchrec.metrics.detection_matching import compute_curve, match_prediction
 from sketchrec.neural.optimizer import compute_sigmoid
 from sketchrec.step import Batch, FittedStep, State
 
-# The intercept and the slope of the calibration. A candidate that wins against those that overlap it is
-# correct more often than its own score says.
+# The intercept and the inverse temperature of the calibration. A candidate that wins against those
+# that overlap it is correct more often than its own score says.
 WHOLE_STROKE_PRIOR = Prior((1.6, 0.9), (0.6, 0.2))
 SPLIT_STROKE_PRIOR = Prior((2.0, 1.7), (0.6, 0.3))
 PRIOR_ERROR_COUNT = 0.5
-MINIMUM_SLOPE = 0.1
+MINIMUM_INVERSE_TEMPERATURE = 0.1
 MINIMUM_THRESHOLD = 0.05
 
 
@@ -83,19 +83,21 @@ class Selection(FittedStep):
         ceiling = (np.count_nonzero(confident) + 1) / (len(confident) + 1 + PRIOR_ERROR_COUNT)
         features = np.column_stack([np.ones(len(logits)), logits])
         prior = WHOLE_STROKE_PRIOR if is_exact else SPLIT_STROKE_PRIOR
-        intercept, slope = fit_logistic_weights(features, is_correct, prior, ceiling)
+        intercept, inverse_temperature = fit_logistic_weights(features, is_correct, prior, ceiling)
         # For calibrated scores, the threshold that maximizes the expected F1 is half of that F1.
         best_f1 = compute_curve(is_correct, logits, symbol_count).f1.max() if is_correct.any() else 1.0
         return {
-            "calibration": np.array([intercept, max(slope, MINIMUM_SLOPE), ceiling]),
+            "calibration": np.array(
+                [intercept, max(inverse_temperature, MINIMUM_INVERSE_TEMPERATURE), ceiling]
+            ),
             "threshold": np.array(max(min(best_f1, ceiling) / 2, MINIMUM_THRESHOLD)),
         }
 
     def transform(self, batch: Batch) -> pa.Table:
         state = batch.states[self.name]
         table = select_candidates(batch)
-        intercept, slope, ceiling = state["calibration"]
-        scores = ceiling * compute_sigmoid(intercept + slope * table["logit"].to_numpy())
+        intercept, inverse_temperature, ceiling = state["calibration"]
+        scores = ceiling * compute_sigmoid(intercept + inverse_temperature * table["logit"].to_numpy())
         is_listed = scores >= self.minimum_score
         table, scores = table.filter(pa.array(is_listed)), scores[is_listed]
         classes = batch.states[AffinityEstimation.name]["classes"]

@@ -12,10 +12,10 @@ from pydantic import Field, PositiveInt
 
 from sketchrec.columns import encode_matrix
 from sketchrec.detectors.grouping.affinities import AffinityEstimation
-from sketchrec.detectors.grouping.augmentation import draw_linear_maps
+from sketchrec.detectors.grouping.augmentation import sample_linear_maps
 from sketchrec.detectors.grouping.candidates import CandidateProposal
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
-from sketchrec.detectors.grouping.membership import decode_membership, grade_overlaps, match_groups
+from sketchrec.detectors.grouping.membership import compute_soft_targets, decode_membership, match_groups
 from sketchrec.detectors.grouping.neighbors import NeighborSearch, iterate_graphs
 from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.grouping.segments import Segmentation
@@ -34,13 +34,13 @@ from sketchrec.utils.chunks import iterate_chunks
 CHUNK_ROW_COUNT = 2048
 FULL_SYMBOL_COUNT = 800
 # Rows per epoch, as multiples of the symbol count: exact, overlapping and background candidates.
-STRATUM_SHARES = np.array([1.0, 1.0, 2.0])
+STRATUM_WEIGHTS = np.array([1.0, 1.0, 2.0])
 # A class is sampled in proportion to this power of its symbol count.
 CLASS_FREQUENCY_EXPONENT = 0.5
-# This share of the rows is shrunk and labelled as background, so that dots are not taken for symbols.
-SHRUNK_SHARE = 0.02
+# This fraction of the rows is shrunk and labelled as background, so that dots are not taken for symbols.
+SHRUNK_FRACTION = 0.02
 SHRINK_FACTORS = (0.05, 0.25)
-# The shares of the training after which background candidates are resampled by their error.
+# The fractions of the training after which background candidates are resampled by their error.
 MINING_PROGRESS = (0.15, 0.5)
 MINING_FLOOR = 0.02
 # Labels are trusted for this many rows per class: before that, the true class is improbable too.
@@ -56,43 +56,43 @@ class Examples(NamedTuple):
 
     ink: GroupInk
     class_indices: np.ndarray
-    grades: np.ndarray
+    soft_targets: np.ndarray
     class_count: int
 
     def compute_sampling_weights(self, background_errors: np.ndarray) -> np.ndarray:
         """Return a distribution over the rows. `background_errors` has a positive value for each row."""
-        strata = (self.grades < 1).astype(int) + (self.grades == 0)
+        strata = (self.soft_targets < 1).astype(int) + (self.soft_targets == 0)
         symbol_counts = np.bincount(self.class_indices[strata == 0], minlength=self.class_count)
         class_weights = (symbol_counts + 1.0) ** (CLASS_FREQUENCY_EXPONENT - 1)
         weights = np.where(strata == 2, background_errors, class_weights[self.class_indices])
-        weights *= STRATUM_SHARES[strata] / np.bincount(strata, weights)[strata]
+        weights *= STRATUM_WEIGHTS[strata] / np.bincount(strata, weights)[strata]
         return weights / weights.sum()
 
     def augment_rows(
         self, rows: np.ndarray, symmetry: str, generator: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the features and the targets of randomly transformed candidates."""
-        linear_maps = draw_linear_maps(generator, len(rows), symmetry)
-        is_shrunk = generator.random(len(rows)) < SHRUNK_SHARE
+        linear_maps = sample_linear_maps(generator, len(rows), symmetry)
+        is_shrunk = generator.random(len(rows)) < SHRUNK_FRACTION
         linear_maps[is_shrunk] *= generator.uniform(*SHRINK_FACTORS, (np.count_nonzero(is_shrunk), 1, 1))
-        grades = np.where(is_shrunk, 0, self.grades[rows])
+        soft_targets = np.where(is_shrunk, 0, self.soft_targets[rows])
         targets = np.zeros((len(rows), self.class_count + 1), np.float32)
-        targets[np.arange(len(rows)), self.class_indices[rows]] = grades
-        targets[:, -1] = 1 - grades
+        targets[np.arange(len(rows)), self.class_indices[rows]] = soft_targets
+        targets[:, -1] = 1 - soft_targets
         return self.ink.compute_features(rows, linear_maps), targets
 
 
 def compute_noisy_label_gradient(logits: np.ndarray, targets: np.ndarray, label_noise: float) -> np.ndarray:
     """Return the cross-entropy gradient for the posterior of the true class, given the label and `logits`."""
-    grades = 1 - targets[:, -1:]
-    posteriors = compute_softmax(logits[:, :-1]) * (targets[:, :-1] + label_noise * grades + 1e-9)
-    posteriors *= grades / posteriors.sum(axis=1, keepdims=True)
+    soft_targets = 1 - targets[:, -1:]
+    posteriors = compute_softmax(logits[:, :-1]) * (targets[:, :-1] + label_noise * soft_targets + 1e-9)
+    posteriors *= soft_targets / posteriors.sum(axis=1, keepdims=True)
     return compute_cross_entropy_gradient(logits, np.hstack([posteriors, targets[:, -1:]]))
 
 
 def collect_examples(batch: Batch) -> Examples:
     classes = batch.states[AffinityEstimation.name]["classes"].tolist()
-    parts, class_indices, grades = [], [], []
+    parts, class_indices, soft_targets = [], [], []
     items = zip(
         batch.sketches, iterate_graphs(batch), iterate_rows(batch, CandidateProposal.name), strict=True
     )
@@ -104,9 +104,9 @@ def collect_examples(batch: Batch) -> Examples:
             class_indices.append(
                 np.array([*(classes.index(symbol.label) for symbol in sketch.symbols), 0])[symbols]
             )
-            grades.append(grade_overlaps(overlaps))
+            soft_targets.append(compute_soft_targets(overlaps))
     ink = GroupInk.concatenate_parts(parts)
-    return Examples(ink, np.concatenate(class_indices), np.concatenate(grades), len(classes))
+    return Examples(ink, np.concatenate(class_indices), np.concatenate(soft_targets), len(classes))
 
 
 def classify_groups(networks: Sequence[Network], ink: GroupInk, rows: np.ndarray) -> np.ndarray:
@@ -155,19 +155,19 @@ class ShapeClassification(FittedStep):
 
     def train_network(self, examples: Examples, symmetry: str, generator: np.random.Generator) -> Network:
         """Train on chunks of sampled rows, and sample the background rows that it errs on more often."""
-        symbol_count = max(int(np.count_nonzero(examples.grades == 1)), 1)
+        symbol_count = max(int(np.count_nonzero(examples.soft_targets == 1)), 1)
         epoch_count = self.epoch_count * min(symbol_count / FULL_SYMBOL_COUNT, 1) ** 0.5
-        row_count = min(epoch_count * symbol_count * float(STRATUM_SHARES.sum()), self.row_limit)
+        row_count = min(epoch_count * symbol_count * float(STRATUM_WEIGHTS.sum()), self.row_limit)
         chunk_count = int(np.ceil(row_count / CHUNK_ROW_COUNT))
-        errors = np.full(len(examples.grades), MINING_FLOOR)
+        errors = np.full(len(examples.soft_targets), MINING_FLOOR)
         cumulative_weights = examples.compute_sampling_weights(errors).cumsum()
 
-        def draw_chunk() -> tuple[np.ndarray, np.ndarray]:
+        def sample_chunk() -> tuple[np.ndarray, np.ndarray]:
             rows = cumulative_weights[:-1].searchsorted(np.sort(generator.random(CHUNK_ROW_COUNT)))
             return examples.augment_rows(rows, symmetry, generator)
 
         trainer = NetworkTrainer(
-            draw_chunk()[0],
+            sample_chunk()[0],
             examples.class_count + 1,
             generator,
             hidden_sizes=self.hidden_sizes,
@@ -176,10 +176,10 @@ class ShapeClassification(FittedStep):
             dropout=DROPOUT,
             input_dropout=INPUT_DROPOUT,
         )
-        background = np.flatnonzero(examples.grades == 0)
+        background = np.flatnonzero(examples.soft_targets == 0)
         mining_chunks = {int(progress * chunk_count) for progress in MINING_PROGRESS if len(background)}
         for chunk in range(chunk_count):
-            trainer.train_epoch(*draw_chunk(), chunk, chunk_count)
+            trainer.train_epoch(*sample_chunk(), chunk, chunk_count)
             if chunk == TRUSTED_ROWS_PER_CLASS * examples.class_count // CHUNK_ROW_COUNT:
                 label_noise = self.label_noise / examples.class_count
                 trainer.compute_loss_gradient = partial(compute_noisy_label_gradient, label_noise=label_noise)

@@ -16,10 +16,10 @@ from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
 ROUND_COUNT = 8
 HIDDEN_SIZES = (192, 128)
 INPUT_DROPOUT = 0.1
-# The shares of a round's rows that are perturbed symbol boxes and boxes at random points of the ink. The
+# The fractions of a round's rows that are perturbed symbol boxes and boxes at random points of the ink. The
 # other rows are the network's predictions for the rows of the previous round.
-PERTURBED_SHARE = 0.45
-RANDOM_SHARE = 0.25
+PERTURBED_FRACTION = 0.45
+RANDOM_FRACTION = 0.25
 # The range of the standard deviation of a perturbed edge, relative to the padded box.
 PERTURBATION_RANGE = (0.02, 0.25)
 # A box learns the edges of a symbol if their padded boxes have a larger IoU.
@@ -53,16 +53,16 @@ class BoxTrainer(NamedTuple):
         labels = np.concatenate([example.labels for example in examples])
         class_weights = 1 / np.sqrt(np.maximum(np.bincount(labels, minlength=self.class_count), 1))
         round_size = row_count / ROUND_COUNT
-        symbol_rates = class_weights * PERTURBED_SHARE * round_size / class_weights[labels].sum()
-        random_count = math.ceil(RANDOM_SHARE * round_size / len(examples))
-        proposal_count = math.ceil((1 - PERTURBED_SHARE - RANDOM_SHARE) * round_size / len(examples))
+        symbol_rates = class_weights * PERTURBED_FRACTION * round_size / class_weights[labels].sum()
+        random_count = math.ceil(RANDOM_FRACTION * round_size / len(examples))
+        proposal_count = math.ceil((1 - PERTURBED_FRACTION - RANDOM_FRACTION) * round_size / len(examples))
         trainer = None
         for round_index in range(ROUND_COUNT):
             views, features, targets = [], [], []
             for example, proposed in zip(examples, proposals, strict=True):
                 boxes = [
                     self.perturb_boxes(example.boxes, symbol_rates[example.labels]),
-                    self.draw_boxes(example.ink.points, sizes, random_count),
+                    self.sample_boxes(example.ink.points, sizes, random_count),
                     self.generator.permutation(proposed)[:proposal_count],
                 ]
                 views.append(self.build_views(np.concatenate(boxes)))
@@ -94,7 +94,7 @@ class BoxTrainer(NamedTuple):
         deviations = deviations * np.tile(boxes[:, 2:] - boxes[:, :2] + 2 * self.padding, 2)
         return np.sort(self.generator.normal(boxes, deviations).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
 
-    def draw_boxes(self, points: np.ndarray, sizes: np.ndarray, box_count: int) -> np.ndarray:
+    def sample_boxes(self, points: np.ndarray, sizes: np.ndarray, box_count: int) -> np.ndarray:
         """Return boxes with the sizes of random symbols, centered on random points."""
         centers, halves = (
             self.generator.choice(points, box_count),

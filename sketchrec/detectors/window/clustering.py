@@ -61,10 +61,10 @@ class WindowClustering(Step):
         self, boxes: np.ndarray, labels: np.ndarray, weights: np.ndarray
     ) -> tuple[Mixture, np.ndarray]:
         """Return the clusters of windows that are sorted by descending weight, and their labels."""
-        owners = suppress_overlaps(boxes, labels, self.seed_overlap)
-        seeds = np.unique(owners)
+        suppressor_indices = suppress_overlaps(boxes, labels, self.seed_overlap)
+        seeds = np.unique(suppressor_indices)
         components, rows, _ = find_overlaps(boxes[seeds], boxes, (labels[seeds], labels))
-        links = Links(rows, components, (owners[rows] == seeds[components]).astype(float))
+        links = Links(rows, components, (suppressor_indices[rows] == seeds[components]).astype(float))
         mixture, links = fit_mixture(boxes, weights, links, len(seeds))
         mixture, parents = self.split_clusters(boxes, weights, mixture, links)
         is_kept = mixture.weights >= MINIMUM_WEIGHT
@@ -79,7 +79,7 @@ class WindowClustering(Step):
         wide = np.flatnonzero(is_wide)
         if not len(wide):
             return mixture, np.arange(len(is_wide))
-        rows, parents, shares = (values[is_wide[links.components]] for values in links)
+        rows, parents, fractions = (values[is_wide[links.components]] for values in links)
         axes = spreads.argmax(axis=1)[parents]
         is_above = boxes[rows, axes] > mixture.means[parents, axes]
         children = 2 * wide.searchsorted(parents)
@@ -88,6 +88,6 @@ class WindowClustering(Step):
             np.concatenate([children, children + 1]),
             np.concatenate([is_above, ~is_above]).astype(float),
         )
-        halves, _ = fit_mixture(boxes[rows], weights[rows] * shares, child_links, 2 * len(wide))
+        halves, _ = fit_mixture(boxes[rows], weights[rows] * fractions, child_links, 2 * len(wide))
         merged = (np.concatenate([old[~is_wide], new]) for old, new in zip(mixture, halves, strict=True))
         return Mixture(*merged), np.concatenate([np.flatnonzero(~is_wide), np.repeat(wide, 2)])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 ITERATION_COUNT = 10
-# Added in quadrature to a component's standard deviation, as a share of its box's mean side length.
+# Added in quadrature to a component's standard deviation, as a fraction of its box's mean side length.
 DEVIATION_FLOOR = 0.3
 
 

@@ -53,9 +53,9 @@ class DetectionSelection(FittedStep):
             order, boxes, labels, scores = decode_ranked_boxes(
                 refined, state["classes"], frame, batch.box_margin
             )
-            kept, owners = self.suppress_boxes(pad_boxes(boxes, float(state["padding"])), labels)
+            kept, suppressor_indices = self.suppress_boxes(pad_boxes(boxes, float(state["padding"])), labels)
             class_scores = np.zeros((len(kept), len(state["classes"])))
-            np.maximum.at(class_scores, (owners, labels), scores)
+            np.maximum.at(class_scores, (suppressor_indices, labels), scores)
             rows = refined.take(order[kept])
             return pa.table(
                 {
@@ -72,11 +72,11 @@ class DetectionSelection(FittedStep):
 
     def suppress_boxes(self, boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the kept rows of ranked boxes, and for each box the index among them of its suppressor."""
-        rows, class_owners = np.unique(
+        rows, class_suppressor_indices = np.unique(
             suppress_overlaps(boxes, labels, self.class_overlap_limit), return_inverse=True
         )
-        owners = suppress_overlaps(boxes[rows], np.zeros_like(rows), self.overlap_limit)
-        return np.unique(rows[owners[class_owners]], return_inverse=True)
+        suppressor_indices = suppress_overlaps(boxes[rows], np.zeros_like(rows), self.overlap_limit)
+        return np.unique(rows[suppressor_indices[class_suppressor_indices]], return_inverse=True)
 
 
 def find_spans(sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float) -> pa.Array:

@@ -24,22 +24,22 @@ def write_coco(
     with path.open("wb") as stream:
         stream.write(orjson.dumps(header).removesuffix(b"}") + b',"annotations":[')
         for image_id, (sketch, scores) in enumerate(sketches, 1):
-            images.append({"id": image_id, **describe_image(sketch)})
+            images.append({"id": image_id, **build_image_entry(sketch)})
             for symbol, score in zip(sketch.symbols, scores, strict=True):
                 stream.write(b",\n" if annotation_id else b"\n")
                 annotation_id += 1
                 keys = {"id": annotation_id, "image_id": image_id, "category_id": category_ids[symbol.label]}
-                stream.write(orjson.dumps(keys | describe_annotation(symbol, score)))
+                stream.write(orjson.dumps(keys | build_annotation_entry(symbol, score)))
         stream.write(b'\n],"images":' + orjson.dumps(images) + b"}\n")
 
 
-def describe_image(sketch: Sketch) -> dict[str, Any]:
+def build_image_entry(sketch: Sketch) -> dict[str, Any]:
     """The image extends from the origin to the largest coordinates."""
     width, height = (math.ceil(values.max(initial=1)) for values in sketch.points.T)
     return {"file_name": sketch.sketch_id, "width": width, "height": height, "writer_id": sketch.writer_id}
 
 
-def describe_annotation(symbol: Symbol, score: float) -> dict[str, Any]:
+def build_annotation_entry(symbol: Symbol, score: float) -> dict[str, Any]:
     x_min, y_min, x_max, y_max = map(float, symbol.box)
     return {
         "bbox": [x_min, y_min, x_max - x_min, y_max - y_min],

@@ -27,7 +27,7 @@ class Document:
         self.top_groups: list[Element] = []
         self.annotations: dict[str, str] = {}
         self.visit_root(root)
-        self.layouts = [self.resolver.describe_channels(context) for context in self.layout_index_by_context]
+        self.layouts = [self.resolver.resolve_channels(context) for context in self.layout_index_by_context]
 
     def visit_root(self, root: Element) -> None:
         prefix, context = self.resolver.prefix, Context()
@@ -77,7 +77,7 @@ class Document:
         indices = self.layout_index_by_context
         self.layout_indices.append(indices.setdefault(context, len(indices)))
 
-    def describe_error(self, trace_index: int, reason: str) -> RecordError:
+    def build_error(self, trace_index: int, reason: str) -> RecordError:
         attributes = self.attributes[trace_index]
         name = attributes.get(XML_ID) or attributes.get("id") or f"at index {trace_index}"
         return RecordError(f"trace {name}: {reason}", get_position(self.traces[trace_index]))
@@ -89,7 +89,7 @@ def read_records(file: InkFile) -> Iterator[Record]:
         text = "\0".join([trace.text or "" for trace in document.traces]).encode()
         tokens = tokenize_traces(text, max(len(document.traces), 1))
     except TraceSyntaxError as error:
-        raise document.describe_error(error.trace_index, str(error)) from None
+        raise document.build_error(error.trace_index, str(error)) from None
     offsets = tokens.trace_offsets[: len(document.traces) + 1]
     check_value_counts(document, tokens)
     points, times = decode_points(document, tokens)
@@ -139,7 +139,7 @@ def check_value_counts(document: Document, tokens: Tokens) -> None:
         if not is_valid:
             counts = str(minimum) if minimum == maximum else f"{minimum} to {maximum}"
             reason = f"its points have {counts} values for {layout.channel_count} channels"
-            raise document.describe_error(index, reason)
+            raise document.build_error(index, reason)
 
 
 def decode_points(document: Document, tokens: Tokens) -> tuple[np.ndarray, np.ndarray | None]:
@@ -155,7 +155,7 @@ def decode_points(document: Document, tokens: Tokens) -> tuple[np.ndarray, np.nd
         outputs.append((np.empty((point_count, 1)), 0))
     for channel_columns, (output, output_column) in zip(columns, outputs, strict=False):
         if (index := decode_channel(*tokens, channel_columns, output, output_column)) >= 0:
-            raise document.describe_error(index, "its first point is a difference or a repetition")
+            raise document.build_error(index, "its first point is a difference or a repetition")
 
     lengths = tokens.trace_offsets[1:] - tokens.trace_offsets[:-1]
     scales = [compute_scale(layout, document.layouts[0]) for layout in document.layouts]

@@ -85,7 +85,7 @@ class ContextResolver:
         child = context.find(self.prefix + kind)
         return self.find_referenced(context, kind) if child is None else child
 
-    def describe_channels(self, context: Context) -> ChannelLayout:
+    def resolve_channels(self, context: Context) -> ChannelLayout:
         if (trace_format := context.trace_format) is None:
             return ChannelLayout()
         channels = list(trace_format.iterchildren(f"{self.prefix}channel"))

@@ -99,18 +99,18 @@ def is_data_row(row: list[str], x_index: int) -> bool:
 
 
 def convert_rows(rows: tuple[list[str], ...], columns: dict[str, int], width: int) -> Rows:
-    faults = np.full(len(rows), "", object)
+    errors = np.full(len(rows), "", object)
     if set(map(len, rows)) != {width}:
         for index, row in enumerate(rows):
             if any(map(str.strip, row[width:])):
-                faults[index] = f"the row has {len(row)} cells, but the header has {width}"
+                errors[index] = f"the row has {len(row)} cells, but the header has {width}"
             row += [""] * (width - len(row))
     batch = {}
     for name, index in columns.items():
         cells = [row[index] for row in rows]
         cleaned = {} if name in NUMERIC_COLUMNS else {cell: clean_cell(cell) for cell in set(cells)}
         batch[name] = np.array([cleaned[cell] for cell in cells] if cleaned else cells, object)
-    return {"sketch_id": np.zeros(len(rows), np.int8), "fault": faults, **batch}
+    return {"sketch_id": np.zeros(len(rows), np.int8), "error": errors, **batch}
 
 
 READER = Reader("csv", matches_head, read_records)

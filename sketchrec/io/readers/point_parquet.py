@@ -82,15 +82,15 @@ def expand_strokes(rows: Rows, lists: dict[str, pa.Array]) -> Rows:
     """Repeat the values of each stroke for its points. A null `t` list stands for no timestamps."""
     lengths = pc.list_value_length(lists["x"]).fill_null(0).to_numpy()
     points = {name: column.repeat(lengths) for name, column in rows.items()}
-    points["fault"] = np.full(lengths.sum(), "", object)
+    points["error"] = np.full(lengths.sum(), "", object)
     for name, array in lists.items():
         if name == "t" and array.null_count == len(array):
             points[name] = np.full(lengths.sum(), np.nan)
             continue
         own_lengths = pc.list_value_length(array).fill_null(0).to_numpy()
         is_complete = own_lengths == lengths
-        is_faulty = ~is_complete & ((own_lengths > 0) | (name != "t"))
-        points["fault"][is_faulty.repeat(lengths)] = f"the lists x and {name} have unequal lengths"
+        is_invalid = ~is_complete & ((own_lengths > 0) | (name != "t"))
+        points["error"][is_invalid.repeat(lengths)] = f"the lists x and {name} have unequal lengths"
         points[name] = np.full(lengths.sum(), np.nan)
         values = array.filter(is_complete).flatten().cast(pa.float64(), safe=False)
         points[name][is_complete.repeat(lengths)] = convert_values(values)

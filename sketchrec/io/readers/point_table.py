@@ -51,14 +51,14 @@ def convert_table(
     """Yield the sketches in the order of their first rows.
 
     A batch also has the column `row_number`, which a position shows after `row_name`, and may have the column
-    `fault`, which is empty in valid rows. `has_decimal_comma` tells that "1,234" is less than 2.
+    `error`, which is empty in valid rows. `has_decimal_comma` tells that "1,234" is less than 2.
     """
     table = SketchRows(first_pass, second_pass)
 
     def read_sketch(sketch_id: str) -> Record:
         converter = SketchConverter(table.take_rows(sketch_id), row_name, has_decimal_comma)
         if not sketch_id and len(table.row_counts) > 1:
-            raise converter.describe_error(0, "sketch_id is empty")
+            raise converter.build_error(0, "sketch_id is empty")
         return converter.build_record()
 
     for sketch_id in list(table.row_counts):
@@ -73,26 +73,22 @@ class SketchConverter:
         self.row_name = row_name
         self.has_decimal_comma = has_decimal_comma
 
-    def describe_error(self, index: int, reason: str) -> RecordError:
+    def build_error(self, index: int, reason: str) -> RecordError:
         return RecordError(reason, f"{self.row_name} {self.rows['row_number'][index]}")
 
     def build_record(self) -> Record:
-        for fault, start, _ in self.find_values("fault"):
-            raise self.describe_error(start, fault)
+        for error, start, _ in self.find_values("error"):
+            raise self.build_error(start, error)
         offsets = self.order_strokes()
         points = np.column_stack([self.convert_numbers("x"), self.convert_numbers("y")])
         for index, axis in np.argwhere(~np.isfinite(points))[:1].tolist():
             name = "xy"[axis]
-            raise self.describe_error(
-                index, f"{name} is {str(self.rows[name][index])!r}, not a finite number"
-            )
+            raise self.build_error(index, f"{name} is {str(self.rows[name][index])!r}, not a finite number")
         times = self.convert_numbers("t") if "t" in self.rows else None
         writers = self.find_values("writer_id")
         for writer_id, start, _ in writers:
             if writer_id != writers[0][0]:
-                raise self.describe_error(
-                    start, f"the sketch has the writers {writers[0][0]} and {writer_id}"
-                )
+                raise self.build_error(start, f"the sketch has the writers {writers[0][0]} and {writer_id}")
         position = f"{self.row_name} {self.rows['row_number'][0]}"
         return Record(
             points, offsets, times, self.collect_groups(offsets), writers[0][0] if writers else None, position
@@ -108,7 +104,7 @@ class SketchConverter:
         index_by_id: dict[str, int] = {}
         for stroke_id, start, _ in runs:
             if not stroke_id:
-                raise self.describe_error(start, "stroke_id is empty")
+                raise self.build_error(start, "stroke_id is empty")
             index_by_id.setdefault(stroke_id, len(index_by_id))
         indices = np.repeat([index_by_id[run[0]] for run in runs], [stop - start for _, start, stop in runs])
         if len(index_by_id) < len(runs):
@@ -132,7 +128,7 @@ class SketchConverter:
             has_no_symbol[indices := np.concatenate(ranges)] = False
             names = sorted({run[0] for run in find_runs(self.rows["label"][indices])} - {""})
             if len(names) > 1:
-                raise self.describe_error(indices[0], f"symbol {symbol_id} has the labels {names}")
+                raise self.build_error(indices[0], f"symbol {symbol_id} has the labels {names}")
             groups += [(name, find_spans(indices, offsets)) for name in names]
         for label, start, stop in labels:
             groups.append((label, find_spans(start + np.flatnonzero(has_no_symbol[start:stop]), offsets)))
@@ -148,7 +144,7 @@ class SketchConverter:
             GROUPED_INTEGER_PATTERN.fullmatch(cells[index]) for index in comma_indices
         )
         if comma_indices and (is_ambiguous or any("." in cell for cell in cells)):
-            raise self.describe_error(
+            raise self.build_error(
                 comma_indices[0],
                 f"the comma of {name} = {cells[comma_indices[0]]!r} may be a decimal mark or a thousands "
                 "separator; write numbers with one kind of decimal mark and no thousands separators",
@@ -165,4 +161,4 @@ class SketchConverter:
             return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             expected = "a number or an ISO 8601 time" if name == "t" else "a number"
-            raise self.describe_error(index, f"{name} is {cell!r:.40}, not {expected}") from None
+            raise self.build_error(index, f"{name} is {cell!r:.40}, not {expected}") from None

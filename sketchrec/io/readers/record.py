@@ -12,7 +12,7 @@ import numpy as np
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MAX_SKETCH_POINTS
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-ENCODING_FAULT = "the file is not UTF-8 text; save it as UTF-8"
+ENCODING_ERROR = "the file is not UTF-8 text; save it as UTF-8"
 
 type Span = tuple[int, int, int]
 # A label and its spans. None stands for all ink of the sketch.
@@ -109,7 +109,7 @@ def check_point_count(point_count: int, position: str | None = None) -> None:
 
 def check_encoding(content: bytes) -> None:
     if content.startswith(UTF16_MARKS):
-        raise RecordError(ENCODING_FAULT)
+        raise RecordError(ENCODING_ERROR)
 
 
 def capture_error[**Parameters](

@@ -28,7 +28,7 @@ TRANSFORM_PATTERN = re.compile(
 LENGTH_PATTERN = re.compile(rf"\s*+(?:{NUMBER}[a-zA-Z%]*+|auto)?\s*")
 # svgelements has no exception type of its own.
 LIBRARY_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
-# The largest distance of a Bezier curve from its polyline, as a share of its control polygon's length.
+# The largest distance of a Bezier curve from its polyline, as a fraction of its control polygon's length.
 CURVE_TOLERANCE = 0.001
 ARC_STEP = math.radians(5)
 

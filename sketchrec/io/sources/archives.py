@@ -68,7 +68,7 @@ def check_expansion(path: Path, archive_size: int, expanded_size: int, member_co
         raise InputError(f"{path}: the archive exceeds the limit of {limits.MAX_ARCHIVE_MEMBERS:,} members")
 
 
-def describe_damage(path: Path, error: Exception) -> InputError:
+def build_damage_error(path: Path, error: Exception) -> InputError:
     return InputError(f"{path}: the archive is damaged or truncated: {str(error).partition('\n')[0]}")
 
 
@@ -85,7 +85,7 @@ def iterate_zip_members(path: Path) -> Iterator[Member]:
     try:
         archive = zipfile.ZipFile(path)
     except DECODING_ERRORS as error:
-        raise describe_damage(path, error) from error
+        raise build_damage_error(path, error) from error
     with archive:
         members = archive.infolist()
         check_expansion(path, path.stat().st_size, sum(member.file_size for member in members), len(members))
@@ -103,7 +103,7 @@ def iterate_tar_members(path: Path) -> Iterator[Member]:
             while stream and (block := stream.read(limits.MEBIBYTE)):
                 yield block
         except DECODING_ERRORS as error:
-            raise describe_damage(path, error) from error
+            raise build_damage_error(path, error) from error
 
     archive_size, expanded_size = path.stat().st_size, 0
     regular_members: dict[str, tarfile.TarInfo] = {}
@@ -122,4 +122,4 @@ def iterate_tar_members(path: Path) -> Iterator[Member]:
             if not remainder or any(remainder[: tarfile.BLOCKSIZE]):
                 raise tarfile.ReadError("the end-of-archive marker is missing")
     except DECODING_ERRORS as error:
-        raise describe_damage(path, error) from error
+        raise build_damage_error(path, error) from error

@@ -15,7 +15,7 @@ import xxhash
 lazy from filelock import FileLock
 
 from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH
-from sketchrec.io.sources.listing import SourceFile, describe_fault, describe_file, escape_path
+from sketchrec.io.sources.listing import SourceFile, build_unreadable_file, escape_path, hash_source_file
 
 LISTING_NAME = "listing.json"
 FILES_NAME = "files"
@@ -68,8 +68,8 @@ def read_intact_listing(entry: Path) -> list[SourceFile] | None:
         files = []
         for *fields, signature in rows:
             file = SourceFile(*fields)
-            is_touched = not file.fault and get_signature(f"{root}/{file.path}") != signature
-            if is_touched and describe_file(root, file.path) != file:
+            is_touched = not file.error and get_signature(f"{root}/{file.path}") != signature
+            if is_touched and hash_source_file(root, file.path) != file:
                 return None
             files.append(file)
     except OSError, ValueError, TypeError:
@@ -95,7 +95,7 @@ def create_entry(entry: Path, iterate_members: MemberSource) -> list[SourceFile]
         if entry.exists():
             # A concurrent run may be reading the intact files, so none may disappear.
             for file in files:
-                if not file.fault:
+                if not file.error:
                     (target := entry / FILES_NAME / file.path).parent.mkdir(parents=True, exist_ok=True)
                     (staged / FILES_NAME / file.path).replace(target)
             write_listing(staged / LISTING_NAME, entry / FILES_NAME, files)
@@ -109,7 +109,7 @@ def create_entry(entry: Path, iterate_members: MemberSource) -> list[SourceFile]
 
 
 def write_listing(path: Path, root: Path, files: list[SourceFile]) -> None:
-    rows = [[*file, None if file.fault else get_signature(f"{root}/{file.path}")] for file in files]
+    rows = [[*file, None if file.error else get_signature(f"{root}/{file.path}")] for file in files]
     path.write_bytes(orjson.dumps([compute_checksum(rows), rows]))
 
 
@@ -118,12 +118,14 @@ def write_member(root: Path, member: Member) -> SourceFile:
     name = member.name.replace("\\", "/")
     parts = [part for part in escape_path(name).split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or not parts:
-        return describe_fault(name, "the archive member's path leads outside the archive")
+        return build_unreadable_file(name, "the archive member's path leads outside the archive")
     path = "/".join(parts)
     if len(parts) > MAX_NESTING_DEPTH:
-        return describe_fault(path, f"the archive member exceeds the nesting limit of {MAX_NESTING_DEPTH}")
+        return build_unreadable_file(
+            path, f"the archive member exceeds the nesting limit of {MAX_NESTING_DEPTH}"
+        )
     if member.size > MAX_FILE_BYTES:
-        return describe_fault(path, f"the file exceeds the limit of {MAX_FILE_BYTES:,} bytes")
+        return build_unreadable_file(path, f"the file exceeds the limit of {MAX_FILE_BYTES:,} bytes")
     target, digest = root / path, xxhash.xxh3_128()
     try:
         if not target.parent.is_dir():
@@ -134,8 +136,8 @@ def write_member(root: Path, member: Member) -> SourceFile:
                 stream.write(block)
             return SourceFile(path, stream.tell(), digest.hexdigest())
     except MemberError as error:
-        return describe_fault(path, f"cannot extract the archive member: {escape_path(str(error))}")
+        return build_unreadable_file(path, f"cannot extract the archive member: {escape_path(str(error))}")
     except OSError as error:
         if error.errno not in NAME_ERRORS:
             raise
-        return describe_fault(path, f"cannot extract the archive member: {error.strerror}")
+        return build_unreadable_file(path, f"cannot extract the archive member: {error.strerror}")

@@ -19,14 +19,14 @@ RESULT_DIRECTORY_NAME = ".sketchrec"
 class SourceFile(NamedTuple):
     """A file of a corpus. `path` is relative to the corpus root, and is valid Unicode.
 
-    `fault` is the reason why the file cannot be read. `stored_path` is the path on disk where it differs
+    `error` is the reason why the file cannot be read. `stored_path` is the path on disk where it differs
     from `path`, because it is not UTF-8.
     """
 
     path: str
     size: int
     digest: str
-    fault: str | None = None
+    error: str | None = None
     stored_path: str | None = None
 
 
@@ -39,25 +39,27 @@ def escape_path(path: str) -> str:
     return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
 
 
-def describe_fault(path: str, fault: str) -> SourceFile:
-    return SourceFile(escape_path(path), 0, hash_bytes(escape_path(fault).encode()), fault)
+def build_unreadable_file(path: str, error: str) -> SourceFile:
+    return SourceFile(escape_path(path), 0, hash_bytes(escape_path(error).encode()), error)
 
 
-def describe_file(root: str | Path, stored_path: str) -> SourceFile:
+def hash_source_file(root: str | Path, stored_path: str) -> SourceFile:
     location = f"{root}/{stored_path}"
     try:
         if Path(location).stat().st_size > MAX_FILE_BYTES:
-            return describe_fault(stored_path, f"the file exceeds the limit of {MAX_FILE_BYTES:,} bytes")
+            return build_unreadable_file(
+                stored_path, f"the file exceeds the limit of {MAX_FILE_BYTES:,} bytes"
+            )
         size, digest = hash_file(location)
     except OSError as error:
-        return describe_fault(stored_path, f"cannot read the file: {error.strerror}")
+        return build_unreadable_file(stored_path, f"cannot read the file: {error.strerror}")
     path = escape_path(stored_path)
     return SourceFile(path, size, digest, None, None if path == stored_path else stored_path)
 
 
-def describe_output_tables(root: Path) -> SourceFile:
+def hash_output_tables(root: Path) -> SourceFile:
     """Describe the tables of an output directory as one file, named like the first table."""
-    tables = [describe_file(root, name) for name in OUTPUT_TABLES]
+    tables = [hash_source_file(root, name) for name in OUTPUT_TABLES]
     digest = hash_bytes(" ".join(table.digest for table in tables).encode())
     return SourceFile(OUTPUT_TABLES[0], sum(table.size for table in tables), digest)
 
@@ -88,13 +90,13 @@ def list_directory(
     """Hash the selected files below `root`. Also return the count of entries that were left out unread."""
     visited = {get_identity(directory) for directory in excluded_directories if directory.is_dir()}
     files, skipped_count = [], 0
-    for path, is_file, fault in walk_directory(root, visited - {get_identity(root)}):
+    for path, is_file, error in walk_directory(root, visited - {get_identity(root)}):
         if is_hidden(path):
             skipped_count += 1
-        elif fault and not is_file:
-            files.append(describe_fault(path, fault))
+        elif error and not is_file:
+            files.append(build_unreadable_file(path, error))
         elif is_file and is_selected(escape_path(path)):
-            files.append(describe_fault(path, fault) if fault else describe_file(root, path))
+            files.append(build_unreadable_file(path, error) if error else hash_source_file(root, path))
         else:
             skipped_count += 1
     return sorted(files), skipped_count
@@ -106,7 +108,7 @@ def get_identity(directory: Path) -> tuple[int, int]:
 
 
 def walk_directory(root: Path, visited: set[tuple[int, int]]) -> Iterator[tuple[str, bool, str | None]]:
-    """Yield (path, is_file, fault) for every entry below `root` other than a directory that is entered.
+    """Yield (path, is_file, error) for every entry below `root` other than a directory that is entered.
 
     Each directory is entered once, which ends symbolic-link loops, and under its own name where it has one
     below `root`. Hidden directories and whatever an earlier run wrote are left out.

@@ -19,7 +19,7 @@ def load_manifest(path: Path) -> Manifest:
     try:
         manifest = Manifest.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:
-        raise InputError(f"{path}: invalid manifest: {describe_validation_error(error)}") from error
+        raise InputError(f"{path}: invalid manifest: {format_validation_error(error)}") from error
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot read the manifest: {error}") from error
 
@@ -35,7 +35,7 @@ def load_manifest(path: Path) -> Manifest:
     )
 
 
-def describe_validation_error(error: ValidationError) -> str:
+def format_validation_error(error: ValidationError) -> str:
     descriptions = []
     for detail in error.errors():
         key = ".".join(map(str, detail["loc"]))

@@ -13,9 +13,9 @@ from sketchrec.io.sources.archives import extract_archive, get_archive_stem, is_
 from sketchrec.io.sources.listing import (
     OUTPUT_TABLES,
     SourceFile,
-    describe_file,
-    describe_output_tables,
     escape_path,
+    hash_output_tables,
+    hash_source_file,
     is_hidden,
     is_output_directory,
     list_directory,
@@ -81,10 +81,10 @@ def list_files(
         return select_members(manifest, *fetch_directory(manifest.git, manifest.path, cache_directory))
     path = Path(manifest.path)
     if path.name in OUTPUT_TABLES and is_output_directory(path.parent):
-        return path.parent, [describe_output_tables(path.parent)], 0
+        return path.parent, [hash_output_tables(path.parent)], 0
     # A run that writes its results beside the stroke files must not read them back the next time.
     if is_output_directory(path) and path.resolve() not in map(Path.resolve, excluded_directories):
-        return path, [describe_output_tables(path)], 0
+        return path, [hash_output_tables(path)], 0
     if path.is_dir():
         excluded = [cache_directory, *excluded_directories]
         return path, *list_directory(path, partial(is_included, manifest), excluded)
@@ -94,7 +94,7 @@ def list_files(
         root, members = extract_archive(path, cache_directory)
         return select_members(manifest, *enter_single_directory(root, members))
     is_selected = is_included(manifest, escape_path(path.name))
-    return path.parent, [describe_file(path.parent, path.name)] if is_selected else [], 0
+    return path.parent, [hash_source_file(path.parent, path.name)] if is_selected else [], 0
 
 
 def is_unsafe(member: SourceFile) -> bool:
@@ -117,12 +117,12 @@ def select_members(
     manifest: Manifest, root: Path, members: list[SourceFile]
 ) -> tuple[Path, list[SourceFile], int]:
     if is_output_directory(root):
-        return root, [describe_output_tables(root)], 0
+        return root, [hash_output_tables(root)], 0
     output_prefixes = tuple(
         f"{posixpath.dirname(member.path)}/"
         for member in members
         if member.path.endswith(f"/{OUTPUT_TABLES[0]}")
-        and not member.fault
+        and not member.error
         and is_output_directory((root / member.path).parent)
     )
     files = [

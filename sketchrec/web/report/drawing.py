@@ -78,7 +78,7 @@ class Drawing:
             if vector_names and mark.symbol_id is not None and mark.box:
                 self.add_bars(np.array(row[vector_names[0]], np.float64), mark)
         if not any(mark.box or mark.spans or mark.polyline is not None for mark in marks):
-            self.add_footer(describe_table(table))
+            self.add_footer(format_table_caption(table))
         elif len(rows) < len(table):
             self.add_footer(f"{len(rows):,} of {len(table):,} rows")
 
@@ -175,7 +175,7 @@ class Drawing:
         self.figure.texts.append(Text(12, self.figure.height - 12, text, TEXT_COLOR))
 
 
-def describe_table(table: pa.Table) -> str:
+def format_table_caption(table: pa.Table) -> str:
     """Summarize a table that has no geometry: its row count, and its values if it has one row."""
     names = [name for name in table.column_names if name != "sketch_index"]
     if len(table) != 1:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 # The extreme 2% of the coordinates are outliers if they enlarge the sketch by more than this factor.
 OUTLIER_RATIO = 1000
-OUTLIER_SHARE = 0.02
+OUTLIER_FRACTION = 0.02
 
 
 class Viewport(NamedTuple):
@@ -22,7 +22,7 @@ class Viewport(NamedTuple):
         if not len(points):
             return cls(np.zeros(2), np.zeros(2))
         coordinates = np.sort(points.T)
-        rank = min(int(len(points) * OUTLIER_SHARE) + 1, (len(points) - 1) // 2)
+        rank = min(int(len(points) * OUTLIER_FRACTION) + 1, (len(points) - 1) // 2)
         core_minimum, core_maximum = coordinates[:, rank], coordinates[:, -1 - rank]
         radius = OUTLIER_RATIO * (core_maximum - core_minimum).max()
         minimum, maximum = coordinates[:, 0], coordinates[:, -1]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from sketchrec.classifiers.fusion.method import DEFAULT_SLOPE, select_slope
+from sketchrec.classifiers.fusion.method import DEFAULT_INVERSE_TEMPERATURE, select_inverse_temperature
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
 from tests.classifiers.structural.shapes import (
@@ -93,7 +93,7 @@ def test_large_corpus_is_calibrated_on_held_out_symbols():
     assert len(maps["held_out_targets"]) == 200
     for state in (maps, trajectories):
         np.testing.assert_array_equal(state["held_out_logits"].argmax(axis=1), maps["held_out_targets"])
-    assert states["fusion"]["slope"] > DEFAULT_SLOPE
+    assert states["fusion"]["slope"] > DEFAULT_INVERSE_TEMPERATURE
 
 
 def test_size_separates_equal_shapes_and_is_ignored_far_from_every_class():
@@ -113,12 +113,12 @@ def test_size_separates_equal_shapes_and_is_ignored_far_from_every_class():
 
 
 @pytest.mark.parametrize("expected", [0.7, 1.9])
-def test_slope_is_recovered_from_held_out_logits(expected):
+def test_inverse_temperature_is_recovered_from_held_out_logits(expected):
     generator = np.random.default_rng(0)
     logits = generator.normal(0, 2, (20_000, 5))
     targets = generator.multinomial(1, softmax(expected * logits, axis=1)).argmax(axis=1)
-    assert select_slope(logits, targets) == pytest.approx(expected, rel=0.08)
+    assert select_inverse_temperature(logits, targets) == pytest.approx(expected, rel=0.08)
 
 
-def test_slope_without_held_out_symbols_is_the_default():
-    assert select_slope(np.zeros((0, 3)), np.zeros(0, int)) == DEFAULT_SLOPE
+def test_inverse_temperature_without_held_out_symbols_is_the_default():
+    assert select_inverse_temperature(np.zeros((0, 3)), np.zeros(0, int)) == DEFAULT_INVERSE_TEMPERATURE

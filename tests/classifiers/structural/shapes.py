@@ -11,31 +11,31 @@ from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
 
 
-def draw_polyline(*vertices):
+def build_polyline(*vertices):
     edges = [np.linspace(start, end, 12, endpoint=False) for start, end in pairwise(vertices)]
     return np.concatenate([*edges, [vertices[-1]]]).astype(complex)
 
 
-def draw_arc(center, radius, start_degrees=0, stop_degrees=360, count=50):
+def build_arc(center, radius, start_degrees=0, stop_degrees=360, count=50):
     return center + radius * np.exp(1j * np.radians(np.linspace(start_degrees, stop_degrees, count)))
 
 
 SHAPES = {
-    "triangle": [draw_polyline(0, 100, 35 + 80j, 0)],
-    "rectangle": [draw_polyline(0, 100, 100 + 60j), draw_polyline(0, 60j, 100 + 60j)],
-    "key": [draw_arc(0, 25), draw_polyline(25, 120, 120 + 30j)],
-    "dome": [draw_arc(0, 50, 0, 180), draw_polyline(-50, 50)],
-    "arrow": [draw_polyline(0, 100), draw_polyline(70 + 25j, 100, 70 - 25j)],
+    "triangle": [build_polyline(0, 100, 35 + 80j, 0)],
+    "rectangle": [build_polyline(0, 100, 100 + 60j), build_polyline(0, 60j, 100 + 60j)],
+    "key": [build_arc(0, 25), build_polyline(25, 120, 120 + 30j)],
+    "dome": [build_arc(0, 50, 0, 180), build_polyline(-50, 50)],
+    "arrow": [build_polyline(0, 100), build_polyline(70 + 25j, 100, 70 - 25j)],
 }
 DEGENERATE_SHAPES = {
     "dot": [np.array([3 + 4j])],
     "repeated": [np.full(9, 3 + 4j)],
     "dots": [np.array([0j]), np.array([10 + 0j]), np.array([5j])],
-    "flat": [draw_polyline(0, 100)],
-    "retraced": [draw_polyline(0, 100, 0, 100, 0)],
+    "flat": [build_polyline(0, 100)],
+    "retraced": [build_polyline(0, 100, 0, 100, 0)],
     "outlier": [np.array([0, 1, 1 + 1j, 1e12, 2j])],
-    "outlier dot": [draw_polyline(0, 1e-9), np.array([1e18 + 0j])],
-    "text": [draw_polyline(10 * index, 10 * index + 4 + 9j, 10 * index + 8) for index in range(60)],
+    "outlier dot": [build_polyline(0, 1e-9), np.array([1e18 + 0j])],
+    "text": [build_polyline(10 * index, 10 * index + 4 + 9j, 10 * index + 8) for index in range(60)],
 }
 
 

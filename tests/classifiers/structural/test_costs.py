@@ -9,11 +9,11 @@ from scipy.optimize import linear_sum_assignment
 
 from sketchrec.classifiers.structural.assignment import solve_assignment
 from sketchrec.classifiers.structural.correspondences import Correspondences
-from sketchrec.classifiers.structural.costs import match_pairs
-from sketchrec.classifiers.structural.descriptors import describe_primitives
+from sketchrec.classifiers.structural.costs import match_descriptor_pairs
+from sketchrec.classifiers.structural.descriptors import compute_descriptors
 from sketchrec.classifiers.structural.ink_distance import ORIENTATION_SCALE, compute_ink_distance
 from sketchrec.geometry.primitives import ARC, ELLIPSE
-from tests.classifiers.structural.shapes import build_lines, draw_arc
+from tests.classifiers.structural.shapes import build_arc, build_lines
 
 PAPER = {
     "endpoint_jitter": 0,
@@ -27,9 +27,11 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 def match_symbols(primitives, **parameters):
     """Match symbol 0 against symbol 1, with the paper's method unless `parameters` enable a repair."""
-    descriptors = describe_primitives(primitives)
+    descriptors = compute_descriptors(primitives)
     options = Correspondences(**PAPER | parameters).get_cost_options()
-    costs, rotations, assignments = match_pairs(descriptors, descriptors, np.array([[0, 1]]), options)
+    costs, rotations, assignments = match_descriptor_pairs(
+        descriptors, descriptors, np.array([[0, 1]]), options
+    )
     return costs[0], rotations[0], assignments[0, : primitives.offsets[1]].tolist()
 
 
@@ -85,7 +87,7 @@ def test_superfluous_primitive_is_assigned_to_a_dummy():
 
 
 def test_ellipse_cost_is_equation_6():
-    outlines = np.array([draw_arc(40, 20, count=17), draw_arc(45j, 25, count=17)])
+    outlines = np.array([build_arc(40, 20, count=17), build_arc(45j, 25, count=17)])
     ellipses = build_lines([(0, 1)], [(0, 1)])._replace(kinds=np.full(2, ELLIPSE, np.int8), outlines=outlines)
     assert match_symbols(ellipses)[0] == pytest.approx(3 * 5 * 25 / 20)
 
@@ -125,5 +127,5 @@ def test_neighbors_add_cost_only_at_a_changed_junction():
     ],
 )
 def test_ink_distance_of_known_outlines(other, rotation, expected):
-    first, second = describe_primitives(build_lines([(-60, 60)], other)).samples
+    first, second = compute_descriptors(build_lines([(-60, 60)], other)).samples
     assert compute_ink_distance(first, second, complex(rotation), 1e9) == pytest.approx(expected, abs=0.1)

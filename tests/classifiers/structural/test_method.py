@@ -15,14 +15,14 @@ from sketchrec.step import Batch
 from tests.classifiers.structural.shapes import (
     DEGENERATE_SHAPES,
     SHAPES,
+    build_polyline,
     build_sketch,
     distort_strokes,
-    draw_polyline,
     generate_shape_sketches,
 )
 
 DRAWINGS = st.builds(distort_strokes, st.sampled_from(list(SHAPES.values())), st.integers(100, 10**6))
-HOOK = [draw_polyline(0, 100, 100 + 50j, 75 + 50j)]
+HOOK = [build_polyline(0, 100, 100 + 50j, 75 + 50j)]
 
 
 @pytest.fixture(scope="module", params=["default", "paper"])

@@ -1,15 +1,15 @@
 import numpy as np
 
 from sketchrec.classifiers.structural.correspondences import Correspondences
-from sketchrec.classifiers.structural.descriptors import describe_primitives
+from sketchrec.classifiers.structural.descriptors import compute_descriptors
 from sketchrec.classifiers.structural.references import average_outlines, build_references, select_medoids
 from sketchrec.classifiers.structural.shortlist import compute_signatures, select_candidates
 from sketchrec.geometry.primitives import ELLIPSE
 from tests.classifiers.structural.shapes import (
     SHAPES,
+    build_arc,
     build_lines,
     distort_strokes,
-    draw_arc,
     extract_primitives,
 )
 
@@ -41,9 +41,9 @@ def test_each_way_of_drawing_gets_a_reference():
 
 
 def test_ellipses_are_averaged_whatever_their_start_and_direction():
-    circle = draw_arc(0, 20, count=17)
+    circle = build_arc(0, 20, count=17)
     medoid = build_lines([(0, 1)])._replace(kinds=np.array([ELLIPSE], np.int8), outlines=circle[None])
-    averaged = average_outlines(medoid, draw_arc(0, 30, 90, -270, count=17)[None], np.array([0]))
+    averaged = average_outlines(medoid, build_arc(0, 30, 90, -270, count=17)[None], np.array([0]))
     np.testing.assert_allclose(averaged.outlines[0], 1.25 * circle, atol=1e-9)
 
 
@@ -61,7 +61,7 @@ def test_identical_examples_share_one_medoid():
 def test_shortlist_ranks_the_rotated_shape_first():
     rotated = [[stroke * np.exp(2j) for stroke in distort_strokes(shape, 1)] for shape in SHAPES.values()]
     signatures, references = (
-        compute_signatures(describe_primitives(extract_primitives(*shapes)))
+        compute_signatures(compute_descriptors(extract_primitives(*shapes)))
         for shapes in (rotated, SHAPES.values())
     )
     classes = np.arange(len(SHAPES))

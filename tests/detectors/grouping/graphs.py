@@ -3,11 +3,11 @@
 from sketchrec.detectors.grouping.neighbors import connect_segments
 from sketchrec.detectors.grouping.segments import split_strokes
 from sketchrec.sketch import Sketch
-from tests.geometry.random_ink import draw_random_strokes
+from tests.geometry.random_ink import sample_strokes
 
 
 def build_random_graph(seed):
-    return connect_segments(split_strokes(Sketch.from_strokes(draw_random_strokes(seed)), 0.07), 3)
+    return connect_segments(split_strokes(Sketch.from_strokes(sample_strokes(seed)), 0.07), 3)
 
 
 def get_edge_set(graph):

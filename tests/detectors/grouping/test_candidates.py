@@ -84,13 +84,13 @@ def test_groups_match_the_symbol_that_they_overlap_most():
     assert overlaps.tolist() == [1, pytest.approx(2 / 3), 0]
 
 
-def describe_groups(strokes, groups):
+def compute_group_features(strokes, groups):
     graph = connect_segments(split_strokes(Sketch.from_strokes(strokes), 0.07), 6)
     return GroupInk.from_groups(graph, build_membership(groups, len(graph.segments)))
 
 
 def test_maps_hold_the_orientation_and_the_ends_of_the_members_only():
-    features = describe_groups(STROKES, [(0,), (3,), (0, 1, 2)]).compute_features(
+    features = compute_group_features(STROKES, [(0,), (3,), (0, 1, 2)]).compute_features(
         np.arange(3), np.tile(np.eye(2), (3, 1, 1))
     )
     totals = (features[:, : np.prod(GROUP_MAP_SHAPE)] ** 2).reshape(3, GROUP_MAP_SHAPE[0], -1).sum(axis=2)
@@ -100,8 +100,8 @@ def test_maps_hold_the_orientation_and_the_ends_of_the_members_only():
 
 def test_features_after_a_linear_map_equal_those_of_the_transformed_ink():
     turn = np.array([[0.0, -1], [1, 0]])
-    turned = describe_groups([stroke @ turn.T for stroke in map(np.array, STROKES)], [(0, 1)])
-    both = GroupInk.concatenate_parts([turned, describe_groups(STROKES, [(0, 1)])])
+    turned = compute_group_features([stroke @ turn.T for stroke in map(np.array, STROKES)], [(0, 1)])
+    both = GroupInk.concatenate_parts([turned, compute_group_features(STROKES, [(0, 1)])])
     features = both.compute_features(np.arange(2), np.stack([np.eye(2), turn]))
     np.testing.assert_allclose(features[0], features[1], atol=1e-3)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, ForwardPass, draw_parameters
+from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, ForwardPass, sample_parameters
 from tests.detectors.grouping.graphs import build_random_graph
 
 LAYER_COUNT = 2
@@ -37,7 +37,7 @@ def graph():
 
 @pytest.fixture(scope="module")
 def parameters(graph):
-    return draw_parameters(np.random.default_rng(0), graph, 3, 8, LAYER_COUNT)
+    return sample_parameters(np.random.default_rng(0), graph, 3, 8, LAYER_COUNT)
 
 
 def test_logits_match_the_reference(parameters, graph):

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.detectors.grouping import graph_examples
-from sketchrec.detectors.grouping.augmentation import augment_graph, draw_linear_maps
+from sketchrec.detectors.grouping.augmentation import augment_graph, sample_linear_maps
 from sketchrec.detectors.grouping.graph_examples import GraphExample, merge_examples, split_example
 from sketchrec.detectors.grouping.neighbors import connect_segments
 from sketchrec.detectors.grouping.segments import Segmentation, split_strokes
 from sketchrec.sketch import Sketch, merge_spans
 from sketchrec.step import Batch
 from tests.detectors.grouping.graphs import build_random_graph, get_edge_set
-from tests.geometry.random_ink import draw_random_strokes
+from tests.geometry.random_ink import sample_strokes
 
 CORNER = [[0, 0], [5, 0], [10, 0], [10, 5], [10, 10]]
 
@@ -31,7 +31,7 @@ def test_stroke_is_split_at_its_corner():
 
 @given(st.integers(0, 1000), st.sampled_from([0.02, 0.3, np.inf]))
 def test_segments_partition_the_points(seed, tolerance):
-    sketch = Sketch.from_strokes(draw_random_strokes(seed))
+    sketch = Sketch.from_strokes(sample_strokes(seed))
     spans = split_strokes(sketch, tolerance).spans
     assert np.sum(spans[:, 2] - spans[:, 1]) == len(sketch.points)
     np.testing.assert_array_equal(merge_spans(spans), sketch.get_stroke_spans())
@@ -74,10 +74,10 @@ def test_augmentation_preserves_edges_and_the_continuity_of_strokes(seed):
     np.testing.assert_allclose(segments.samples[continued, -1], segments.samples[continued + 1, 0], atol=1e-5)
 
 
-@pytest.mark.parametrize(("symmetry", "expected_share"), [("none", 0), ("dihedral", 0.5)])
-def test_linear_maps_reflect_only_under_dihedral_symmetry(symmetry, expected_share):
-    determinants = np.linalg.det(draw_linear_maps(np.random.default_rng(0), 1000, symmetry))
-    assert np.mean(determinants < 0) == pytest.approx(expected_share, rel=0.1)
+@pytest.mark.parametrize(("symmetry", "expected_fraction"), [("none", 0), ("dihedral", 0.5)])
+def test_linear_maps_reflect_only_under_dihedral_symmetry(symmetry, expected_fraction):
+    determinants = np.linalg.det(sample_linear_maps(np.random.default_rng(0), 1000, symmetry))
+    assert np.mean(determinants < 0) == pytest.approx(expected_fraction, rel=0.1)
 
 
 def build_example(graph):

@@ -93,7 +93,7 @@ def test_detections_are_disjoint_and_have_the_box_of_their_ink(recognizer, sketc
     assert set(detections["accepted"].to_pylist()) == {False, True}
 
 
-def test_mean_score_estimates_the_share_of_correct_detections(sketches, detections):
+def test_mean_score_estimates_the_fraction_of_correct_detections(sketches, detections):
     matching = match_predictions(sketches, detections)
     assert matching.scores.mean() == pytest.approx(matching.is_correct.mean(), abs=0.1)
 

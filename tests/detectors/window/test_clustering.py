@@ -49,5 +49,5 @@ def test_wide_cluster_is_split(split_deviation, expected_positions):
 def test_suppression_is_stricter_within_a_class():
     # Unit squares that are 0.5 apart have an IoU of 1/3.
     boxes = build_squares([0, 0.5, -0.5, 0.1, 9])
-    kept, owners = DetectionSelection().suppress_boxes(boxes, np.array([0, 0, 1, 2, 0]))
-    assert kept[owners].tolist() == [0, 0, 2, 0, 4]
+    kept, suppressor_indices = DetectionSelection().suppress_boxes(boxes, np.array([0, 0, 1, 2, 0]))
+    assert kept[suppressor_indices].tolist() == [0, 0, 2, 0, 4]

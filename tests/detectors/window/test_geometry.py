@@ -9,12 +9,12 @@ from sketchrec.detectors.window.point_index import find_best_overlaps, find_over
 from sketchrec.detectors.window.shapes import select_shapes
 from sketchrec.geometry.boxes import compute_iou
 from tests.features.bullseye_reference import crop_strokes
-from tests.geometry.random_ink import build_ink, draw_random_strokes
+from tests.geometry.random_ink import build_ink, sample_strokes
 
 SEEDS = st.integers(0, 10**6)
 
 
-def draw_boxes(seed, box_count):
+def sample_boxes(seed, box_count):
     generator = np.random.default_rng(seed)
     corners = generator.uniform(-50, 30, (box_count, 2))
     return np.hstack([corners, corners + generator.uniform(5, 40, (box_count, 2))])
@@ -22,7 +22,7 @@ def draw_boxes(seed, box_count):
 
 @given(SEEDS)
 def test_overlaps_equal_those_of_all_pairs(seed):
-    first, second = draw_boxes(seed, 6), draw_boxes(seed + 1, 40)
+    first, second = sample_boxes(seed, 6), sample_boxes(seed + 1, 40)
     expected, actual = compute_iou(first[:, None], second[None]), np.zeros((6, 40))
     rows, columns, overlaps = find_overlaps(first, second)
     np.add.at(actual, (rows, columns), overlaps)
@@ -33,7 +33,7 @@ def test_overlaps_equal_those_of_all_pairs(seed):
 
 @given(SEEDS, st.floats(0, 0.7))
 def test_suppression_equals_the_quadratic_search(seed, overlap_limit):
-    boxes, groups = draw_boxes(seed, 80), np.arange(80) % 2
+    boxes, groups = sample_boxes(seed, 80), np.arange(80) % 2
     conflicts = (compute_iou(boxes[:, None], boxes[None]) > overlap_limit) & (groups[:, None] == groups)
     expected = []
     for row in range(80):
@@ -43,7 +43,7 @@ def test_suppression_equals_the_quadratic_search(seed, overlap_limit):
 
 @given(SEEDS)
 def test_cropped_ink_equals_the_reference(seed):
-    ink, boxes = build_ink(draw_random_strokes(seed)), draw_boxes(seed, 8)
+    ink, boxes = build_ink(sample_strokes(seed)), sample_boxes(seed, 8)
     cropped = IndexedInk.from_strokes(ink.points, ink.stroke_offsets, 20).crop_ink(boxes)
     strokes = [stroke.tolist() for stroke in np.split(cropped.points, cropped.stroke_offsets[1:-1])]
     for box, start, stop in zip(boxes, cropped.symbol_offsets, cropped.symbol_offsets[1:], strict=False):

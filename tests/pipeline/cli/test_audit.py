@@ -92,7 +92,7 @@ def test_diff(read_output, evaluated_workspace):
 
 
 def test_verify_finds_a_changed_byte(copied_workspace):
-    assert "0 faults" in copied_workspace.run_command("verify")
+    assert "0 errors" in copied_workspace.run_command("verify")
     path = next(copied_workspace.artifacts.glob("stages/centroids.fit/*/state.parquet"))
     path.write_bytes(path.read_bytes().replace(b"classes", b"clashes", 1))
     assert f"centroids.fit/{path.parent.name}" in copied_workspace.run_command("verify", is_successful=False)
@@ -118,7 +118,7 @@ def test_recomputation_finds_wrong_rows(copied_workspace):
     replace_table(
         batch, "rows.parquet", table.drop_columns("score").append_column("score", [[0.5] * len(table)])
     )
-    assert "0 faults" in copied_workspace.run_command("verify")
+    assert "0 errors" in copied_workspace.run_command("verify")
     assert "gives other rows" in copied_workspace.run_command(
         "verify", "--recompute", "20", is_successful=False
     )
@@ -134,5 +134,5 @@ def test_prune_keeps_what_the_latest_run_uses(copied_workspace):
     copied_workspace.run_command("prune", "--delete")
     assert list_paths() < paths
     assert len(list_runs(copied_workspace.artifacts)) == 1
-    assert "0 faults" in copied_workspace.run_command("verify")
+    assert "0 errors" in copied_workspace.run_command("verify")
     assert list_computed_stages(copied_workspace.run_task(*EVALUATE)) == set()

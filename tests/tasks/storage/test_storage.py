@@ -12,7 +12,7 @@ from sketchrec.synthetic.circuits import generate_sketches
 from tasks.jobs.isolation import write_rows
 from tasks.storage.artifact import Artifact, write_table
 from tasks.storage.batches import BatchSet, Location, read_locations
-from tasks.storage.sketch_rows import encode_results, read_sketches
+from tasks.storage.sketch_rows import encode_results, load_stored_sketches
 from tasks.storage.step_rows import read_step_table
 
 
@@ -22,17 +22,17 @@ def test_interrupted_write_leaves_no_artifact(tmp_path):
         (directory / "data").write_text("partial")
         raise KeyboardInterrupt
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert artifact.find_fault() == "record.json is missing"
+    assert artifact.find_error() == "record.json is missing"
 
 
-def test_edit_of_equal_size_is_a_fault(tmp_path):
+def test_edit_of_equal_size_is_an_error(tmp_path):
     artifact = Artifact(tmp_path, "stage/key")
     with artifact.create({"invocation": "a"}) as directory:
         (directory / "data").write_text("right")
     os.utime(artifact.path / "data", (1, 1))
-    assert artifact.find_fault() is None
+    assert artifact.find_error() is None
     (artifact.path / "data").write_text("wrong")
-    assert artifact.find_fault() == "data does not match its checksum"
+    assert artifact.find_error() == "data does not match its checksum"
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,9 @@ def test_sketches_round_trip(tmp_path):
         rows, ink = encode_results([Rejection("broken", "reason"), *sketches])
         write_table(rows, directory / "rows.parquet")
         write_table(ink, directory / "ink.parquet")
-    loaded = read_sketches(tmp_path, [Location("ingest/batch", row, row + 1) for row in range(4, 0, -1)])
+    loaded = load_stored_sketches(
+        tmp_path, [Location("ingest/batch", row, row + 1) for row in range(4, 0, -1)]
+    )
     for actual, expected in zip(loaded, reversed(sketches), strict=True):
         assert (actual.sketch_id, actual.writer_id) == (expected.sketch_id, expected.writer_id)
         assert actual.compute_digest() == expected.compute_digest()

@@ -5,7 +5,7 @@ import { formatCount, formatPercent } from "format";
 import { createBar, createCard, createGrid, createLimitNote, createTable } from "widgets";
 
 const PAGE_SIZE = 12;
-const renderBar = (share) => createBar(share, formatPercent(share));
+const renderBar = (fraction) => createBar(fraction, formatPercent(fraction));
 const COLUMNS = [
   ["symbol_count", "Symbols", formatCount],
   ["precision", "Precision", formatPercent],

@@ -8,12 +8,12 @@ import { createCard, createNote, createPager, createTabs } from "widgets";
 
 const PAGE_SIZE = 24;
 
-function createSector(innerRadius, outerRadius, startAngle, stopAngle, share) {
+function createSector(innerRadius, outerRadius, startAngle, stopAngle, fraction) {
   const formatPoint = (radius, angle) => `${radius * Math.cos(angle)} ${radius * Math.sin(angle)}`;
   const d =
     `M${formatPoint(outerRadius, startAngle)}A${outerRadius} ${outerRadius} 0 0 1 ${formatPoint(outerRadius, stopAngle)}` +
     `L${formatPoint(innerRadius, stopAngle)}A${innerRadius} ${innerRadius} 0 0 0 ${formatPoint(innerRadius, startAngle)}Z`;
-  return createSvg("path", { d, class: "sector", "fill-opacity": 0.7 * share });
+  return createSvg("path", { d, class: "sector", "fill-opacity": 0.7 * fraction });
 }
 
 function createCodeword({ label, cluster_size: clusterSize, angle, bins, strokes }, index, ringRadii) {

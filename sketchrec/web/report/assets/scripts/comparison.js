@@ -121,19 +121,19 @@ export class Comparison {
     );
   }
 
-  #createMarks(marks, isFaulty) {
+  #createMarks(marks, isWrong) {
     const getMarkColor = (mark, index) =>
       this.#isColoredBySymbol ? getColor(index) : getLabelColor(mark.label);
     return marks.map((mark, index) => {
       const color = getMarkColor(mark, index);
-      const caption = `${isFaulty(mark) ? "✗ " : ""}${formatMark(mark)}`;
+      const caption = `${isWrong(mark) ? "✗ " : ""}${formatMark(mark)}`;
       const position = { x: (mark.box[0] + mark.box[2]) / 2, y: mark.box[1], dy: "-0.4em" };
       return createSvg(
         "g",
         { class: "mark", onclick: () => this.focusMarks([mark]) },
         createSvg("title", {}, caption),
         createMarkInk(this.sketch, mark, color),
-        createBox(mark.box, isFaulty(mark) ? { class: "box faulty" } : { stroke: color, opacity: 0.5 }),
+        createBox(mark.box, isWrong(mark) ? { class: "box wrong" } : { stroke: color, opacity: 0.5 }),
         marks.length <= CAPTION_LIMIT && createSvg("text", { ...position, fill: color }, caption),
       );
     });

@@ -51,7 +51,7 @@ function createCalibration() {
         }));
       return createSeries(method, markers, undefined, `${method} (${formatScore(error)})`);
     });
-  const chart = createLineChart(createAxis("Score"), createAxis("Share correct"), series, {
+  const chart = createLineChart(createAxis("Score"), createAxis("Fraction correct"), series, {
     hasDiagonal: true,
   });
   const note = createNote(
@@ -105,7 +105,7 @@ function createScoreOverlap() {
   });
   const chart = createLineChart(createAxis("Candidate score"), createAxis("Mean overlap"), series);
   const note = createNote(
-    "Overlap is the share of a candidate's box that lies in a symbol of its predicted class.",
+    "Overlap is the fraction of a candidate's box that lies in a symbol of its predicted class.",
   );
   return series.length > 0 && createCard("Score against overlap", chart, note);
 }
@@ -120,7 +120,7 @@ function createCandidateTable() {
     { title: "Window accuracy", getValue: (row) => row.accuracy, render: formatPercent },
   ];
   const note = createNote(
-    "Coverage is the share of symbols that some candidate matches. Window accuracy is the share of correct ",
+    "Coverage is the fraction of symbols that some candidate matches. Window accuracy is the fraction of correct ",
     "labels, background included, among the candidates that match a symbol's box or overlap none.",
   );
   return rows.length > 0 && createCard("Candidates", createTable(columns, rows), note);

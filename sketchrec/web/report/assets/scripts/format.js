@@ -5,8 +5,8 @@ const countFormat = new Intl.NumberFormat("en-US");
 
 export const formatCount = (count) => (count == null ? MISSING : countFormat.format(count));
 export const formatScore = (score) => score?.toFixed(3) ?? MISSING;
-export const formatPercent = (share) => (share == null ? MISSING : `${(100 * share).toFixed(1)}%`);
-export const formatPoints = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(1)}`;
+export const formatPercent = (fraction) => (fraction == null ? MISSING : `${(100 * fraction).toFixed(1)}%`);
+export const formatPoints = (fraction) => `${fraction < 0 ? "−" : "+"}${Math.abs(100 * fraction).toFixed(1)}`;
 export const formatSeconds = (seconds) => `${seconds.toFixed(seconds < 10 ? 2 : 0)} s`;
 export const formatName = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 

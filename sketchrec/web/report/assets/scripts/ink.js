@@ -25,11 +25,11 @@ function decodeInk(sketch) {
   return decodedInk.get(sketch);
 }
 
-/** Return `box` as an SVG view box [x, y, width, height], enlarged by a share of its longer side. */
-export function computeViewBox([xMin, yMin, xMax, yMax], marginShare, minAspectRatio = 1) {
+/** Return `box` as an SVG view box [x, y, width, height], enlarged by a fraction of its longer side. */
+export function computeViewBox([xMin, yMin, xMax, yMax], marginFraction, minAspectRatio = 1) {
   const extent = Math.max(xMax - xMin, yMax - yMin) || 100;
   const [width, height] = [xMax - xMin, yMax - yMin].map(
-    (side) => Math.max(side, minAspectRatio * extent) + 2 * marginShare * extent,
+    (side) => Math.max(side, minAspectRatio * extent) + 2 * marginFraction * extent,
   );
   return [(xMin + xMax - width) / 2, (yMin + yMax - height) / 2, width, height];
 }

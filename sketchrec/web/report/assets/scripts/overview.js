@@ -74,7 +74,7 @@ function describeEvaluation() {
       `Below each score is its ${100 * bootstrap.level}% interval, by bootstrap over ${units}. `,
     Object.keys(metrics.detection).length > 0 &&
       "A detection is correct with the right label and a box IoU above 0.5; an exact one also has the symbol's points. " +
-        "AP is average precision, Strokes the stroke labelling accuracy, and Diagrams the share without an error.",
+        "AP is average precision, Strokes the stroke labelling accuracy, and Diagrams the fraction without an error.",
   );
 }
 

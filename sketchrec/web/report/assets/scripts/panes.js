@@ -20,8 +20,8 @@ export class PaneGroup {
     this.#setViewBox(computeViewBox(this.sketch.ink.box, 0.07, MIN_ASPECT_RATIO));
   }
 
-  showBox(box, marginShare) {
-    this.#setViewBox(computeViewBox(box, marginShare));
+  showBox(box, marginFraction) {
+    this.#setViewBox(computeViewBox(box, marginFraction));
   }
 
   /** Multiply the scale by `factor`, keeping `center` (by default the middle) in its position. */

@@ -32,9 +32,9 @@ export function createLegend(entries) {
   return createHtml("div", { class: "legend" }, items);
 }
 
-/** Return a bar that fills `share` of its track, followed by `text`. */
-export function createBar(share, text, color = "var(--accent)") {
-  const fill = createHtml("span", { style: `width:${100 * share}%;background:${color}` });
+/** Return a bar that fills `fraction` of its track, followed by `text`. */
+export function createBar(fraction, text, color = "var(--accent)") {
+  const fill = createHtml("span", { style: `width:${100 * fraction}%;background:${color}` });
   return createHtml(
     "span",
     { class: "bar" },
