@@ -77,6 +77,7 @@ class Step(BaseModel):
 
     Class attributes:
         name: The name of the stage and of its Luigi configuration section; unique over all methods.
+        task_family: The Luigi task that runs `transform`. By default, `Apply` and the class name.
         inputs: The earlier steps whose tables this step reads.
         samples_training_rows: Whether `transform` reads labels when `batch.is_training` is true, to emit a
             sample of training rows in place of all rows. Later steps are then fitted on that sample.
@@ -85,6 +86,7 @@ class Step(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     name: ClassVar[str]
+    task_family: ClassVar[str] = ""
     inputs: ClassVar[tuple[str, ...]] = ()
     samples_training_rows: ClassVar[bool] = False
 
@@ -102,8 +104,10 @@ class FittedStep(Step):
 
     `fit_subset` selects the training sketches that `fit` receives: "all", "fit" (all but the calibration
     subset) or "calibration". For "calibration" the input tables are computed as for test sketches.
+    `fit_task_family` is the Luigi task that runs `fit`: by default, `Fit` and the class name.
     """
 
+    fit_task_family: ClassVar[str] = ""
     fit_subset: ClassVar[Literal["all", "fit", "calibration"]] = "all"
 
     def fit(self, batch: Batch) -> State:

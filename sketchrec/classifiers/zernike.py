@@ -9,6 +9,8 @@ class ZernikeClassifier(SvmClassifier):
     """Classify Zernike moment magnitudes with a one-against-one support vector machine."""
 
     name = "zernike_svm"
+    fit_task_family = "TrainZernikeSvm"
+    task_family = "ClassifyZernikeMoments"
     inputs = ("zernike",)
 
 

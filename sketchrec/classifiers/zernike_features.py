@@ -19,6 +19,7 @@ class ZernikeFeatures(Step):
     """Map each symbol into the unit disk and compute the magnitudes of its Zernike moments."""
 
     name = "zernike"
+    task_family = "ComputeZernikeMoments"
 
     order: int = Field(14, ge=2, le=64, description="Highest order of the moments.")
     spacing: float = Field(

@@ -29,8 +29,7 @@ def compute_trajectory_features(ink: InkBatch, elongations: np.ndarray) -> np.nd
     The arguments are the result of `normalize_pose`. The features of a step are: 0-1 its midpoint; 2-3 its
     direction; 4-5 the cosine and sine of twice its angle, times its pen-down fraction; 6 its pen-up
     fraction; 7 the number of pen lifts; 8 its chord relative to its arc; 9 the logarithm of the path length;
-    10-11 the
-    elongations; then the square root of the patch, by row, column and orientation.
+    10-11 the elongations; then the square root of the patch, by row, column and orientation.
     """
     vertices = np.empty((ink.symbol_count, STEP_COUNT + 1, 4))
     step_lengths = np.empty(ink.symbol_count)

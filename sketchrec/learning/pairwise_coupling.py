@@ -12,9 +12,8 @@ TOLERANCE = 1e-4
 def couple_probabilities(decisions: np.ndarray, inverse_temperature: float, class_count: int) -> np.ndarray:
     """Return the class probabilities p that best agree with the pairwise probabilities r.
 
-    r[i, j] = sigmoid(inverse_temperature * decision).
-    `decisions` has one column per class pair (i, j) with i < j. Each result row minimizes
-    Σ (r[j, i] p[i] - r[i, j] p[j])² subject to Σ p = 1.
+    r[i, j] = sigmoid(inverse_temperature * decision). `decisions` has one column per class pair (i, j) with
+    i < j. Each result row minimizes Σ (r[j, i] p[i] - r[i, j] p[j])² subject to Σ p = 1.
     """
     probabilities = np.ones((len(decisions), class_count))
     if class_count > 1:

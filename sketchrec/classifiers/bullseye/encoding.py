@@ -20,6 +20,8 @@ class SymbolCodebook(CodebookParameters, FittedStep):
     """Cluster bullseyes into codewords, and describe each symbol with one value per codeword."""
 
     name = "codebook"
+    fit_task_family = "BuildCodebook"
+    task_family = "ComputeMatchVectors"
     inputs = ("bullseyes",)
 
     encoding: Literal["match", "counts"] = Field(

@@ -14,6 +14,7 @@ class BullseyeExtraction(BullseyeParameters, Step):
     """Compute a log-polar histogram at evenly spaced points along each symbol's strokes."""
 
     name = "bullseyes"
+    task_family = "ExtractBullseyes"
 
     def transform(self, batch: Batch) -> pa.Table:
         ink = gather_symbol_ink(batch.sketches)

@@ -10,6 +10,8 @@ class MatchVectorClassifier(SvmClassifier):
     """Classify match vectors with a one-against-one support vector machine."""
 
     name = "svm"
+    fit_task_family = "TrainSvm"
+    task_family = "ClassifyMatchVectors"
     inputs = ("codebook",)
 
 

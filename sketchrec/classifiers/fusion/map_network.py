@@ -15,6 +15,8 @@ class MapNetwork(NetworkMember):
     """Classify each symbol by its orientation, direction, landmark and pen-up maps."""
 
     name = "map_network"
+    fit_task_family = "TrainMapNetwork"
+    task_family = "ClassifyMaps"
     sample_factor = 300
 
     def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ class FusionClassifier(ClassifierStep):
     """Average the networks' logits, calibrate them, and optionally add the evidence of absolute size."""
 
     name = "fusion"
+    fit_task_family = "CalibrateFusion"
+    task_family = "FuseScores"
     inputs = (MapNetwork.name, TrajectoryNetwork.name, SizeModel.name)
     # `fit` reads the members' states only; the smallest subset keeps its input tables cheap.
     fit_subset = "calibration"

@@ -21,6 +21,8 @@ class SizeModel(FittedStep):
     """Model each class's root mean square radius, in source units, as log-normal with outliers."""
 
     name = "size_model"
+    fit_task_family = "FitSizeModel"
+    task_family = "ScoreSizes"
 
     def fit(self, batch: Batch) -> State:
         classes, targets, counts = np.unique(batch.get_labels(), return_inverse=True, return_counts=True)

@@ -19,6 +19,8 @@ class TrajectoryNetwork(NetworkMember):
     """Classify each symbol by the pen's motion and the ink around each step of its path."""
 
     name = "trajectory_network"
+    fit_task_family = "TrainTrajectoryNetwork"
+    task_family = "ClassifyTrajectories"
     sample_factor = 200
 
     def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:

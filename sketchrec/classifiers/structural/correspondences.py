@@ -25,6 +25,8 @@ class Correspondences(FittedStep):
     """Average examples into references, and assign each symbol's primitives to those of the references."""
 
     name = "correspondences"
+    fit_task_family = "BuildReferences"
+    task_family = "MatchPrimitives"
     inputs = ("primitives",)
     samples_training_rows = True
 

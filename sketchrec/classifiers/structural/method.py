@@ -19,6 +19,8 @@ class CostRanking(ClassifierStep):
     """Rank classes by matching cost, with probabilities proportional to a negative power of the cost."""
 
     name = "ranking"
+    fit_task_family = "CalibrateRanking"
+    task_family = "RankReferences"
     inputs = ("correspondences",)
 
     def fit(self, batch: Batch) -> State:

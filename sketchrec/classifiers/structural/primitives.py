@@ -23,6 +23,7 @@ class Primitives(Step):
     """Normalize and resample each symbol, and segment its strokes into lines, arcs and ellipses."""
 
     name = "primitives"
+    task_family = "ExtractPrimitives"
 
     second_moment: float = Field(
         5000.0,

@@ -65,6 +65,8 @@ class AffinityEstimation(FittedStep):
     """Emit one row per segment: its class probabilities, and a same-symbol logit for each neighbor."""
 
     name = "affinities"
+    fit_task_family = "TrainGraphNetwork"
+    task_family = "EstimateAffinities"
     inputs = (Segmentation.name, NeighborSearch.name)
 
     width: int = Field(48, ge=1, description="Units in the state of a node or edge of the graph network.")

@@ -180,6 +180,8 @@ class CandidateProposal(FittedStep):
     """Emit one row per candidate: the indices of its segments, and its cost."""
 
     name = "candidates"
+    fit_task_family = "FitCandidateLimit"
+    task_family = "ProposeCandidates"
     inputs = (Segmentation.name, NeighborSearch.name, AffinityEstimation.name)
     samples_training_rows = True
 

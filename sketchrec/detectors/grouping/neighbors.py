@@ -152,6 +152,7 @@ class NeighborSearch(Step):
     """Emit one row per segment, with the indices of its neighbors."""
 
     name = "neighbors"
+    task_family = "FindNeighbors"
     inputs = (Segmentation.name,)
 
     neighbor_count: int = Field(6, ge=1, description="Nearest segments that each segment is connected to.")

@@ -52,6 +52,8 @@ class CandidateScoring(FittedStep):
     """
 
     name = "scores"
+    fit_task_family = "CalibrateScores"
+    task_family = "ScoreCandidates"
     inputs = (Segmentation.name, AffinityEstimation.name, CandidateProposal.name, ShapeClassification.name)
     fit_subset = "calibration"
 

@@ -147,6 +147,8 @@ class Segmentation(FittedStep):
     """Split strokes at corners if the training labels split strokes, and otherwise keep them whole."""
 
     name = "segments"
+    fit_task_family = "FitSegmentation"
+    task_family = "SegmentStrokes"
 
     corner_tolerance: float = Field(
         0.07, gt=0, description="Douglas-Peucker tolerance for corners, in the sketch's length unit."

@@ -62,6 +62,8 @@ class Selection(FittedStep):
     """Emit the detections of each sketch, by descending score. No two of them share ink."""
 
     name = "selection"
+    fit_task_family = "CalibrateSelection"
+    task_family = "SelectCandidates"
     inputs = (CandidateProposal.name, CandidateScoring.name)
     fit_subset = "calibration"
 

@@ -122,6 +122,8 @@ class ShapeClassification(FittedStep):
     """Emit one row per candidate: its class probabilities, with background last."""
 
     name = "shapes"
+    fit_task_family = "TrainShapeNetwork"
+    task_family = "ClassifyShapes"
     inputs = (Segmentation.name, NeighborSearch.name, CandidateProposal.name)
 
     hidden_sizes: tuple[PositiveInt, ...] = Field(

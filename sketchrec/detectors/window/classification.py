@@ -15,6 +15,8 @@ class WindowClassifier(SvmParameters, FittedStep):
     """Classify the match vectors of windows with a one-against-one support vector machine."""
 
     name = "window_svm"
+    fit_task_family = "TrainWindowSvm"
+    task_family = "ClassifyWindows"
     inputs = ("windows", "window_codebook")
     fit_subset = "fit"
 

@@ -26,6 +26,7 @@ class WindowClustering(Step):
     """Fit a Gaussian mixture to the windows of each class, weighted by their squared scores."""
 
     name = "window_clusters"
+    task_family = "ClusterWindows"
     inputs = ("window_svm",)
 
     seed_overlap: float = Field(

@@ -22,6 +22,8 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
     """Treat the ink in each window as a symbol, and describe it by its match vector."""
 
     name = "window_codebook"
+    fit_task_family = "BuildWindowCodebook"
+    task_family = "EncodeWindows"
     inputs = ("windows",)
     fit_subset = "fit"
 

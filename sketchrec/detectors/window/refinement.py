@@ -45,6 +45,8 @@ class BoxRefinement(FittedStep):
     """Regress boxes of each cluster onto the symbol there, and score how well the results fit its class."""
 
     name = "window_refinement"
+    fit_task_family = "TrainBoxNetwork"
+    task_family = "RefineBoxes"
     inputs = ("window_svm", "window_clusters")
     fit_subset = "fit"
 

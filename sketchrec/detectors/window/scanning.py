@@ -40,6 +40,8 @@ class WindowScan(FittedStep):
     """
 
     name = "windows"
+    fit_task_family = "SelectWindowShapes"
+    task_family = "ScanWindows"
     samples_training_rows = True
     fit_subset = "fit"
 

@@ -23,6 +23,8 @@ class DetectionSelection(FittedStep):
     """Keep the best of overlapping boxes, and accept those that reach a threshold from held-out sketches."""
 
     name = "window_detections"
+    fit_task_family = "CalibrateWindowThreshold"
+    task_family = "SuppressOverlaps"
     inputs = ("window_refinement",)
     fit_subset = "calibration"
 
