@@ -27,10 +27,14 @@ results: .venv/development.installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/runtime.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+# uv installs the latest Luigi, which declares an older Python but works. pip would select 3.6.0.
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/runtime.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
 	touch $@
 
-.venv/development.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+.venv/development.installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
 	touch $@ .venv/runtime.installed

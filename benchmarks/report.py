@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from sketchrec.web.report.page import REPORT_FILE, write_report
-from tasks.runs.records import RUN_FILE_NAME, open_run, read_run
+from tasks.runs.records import RUN_FILE_NAME, read_run
 from tests.web.report.chromium import launch_browser
 
 REPETITION_COUNT = 3
@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output_directory", type=Path, help="of FullEvaluation or RecognizeCorpus")
     arguments = parser.parse_args()
-    with open_run(read_run(arguments.output_directory / RUN_FILE_NAME, None)) as run:
+    with read_run(arguments.output_directory / RUN_FILE_NAME, None).open_files() as run:
         path = run.directory / REPORT_FILE
         # The temporary directory links to the run's artifacts, which must not be overwritten.
         path.unlink()

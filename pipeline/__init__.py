@@ -10,4 +10,5 @@ __all__ = ["FullEvaluation", "IngestCorpus", "ParameterSweep", "RecognizeCorpus"
 
 # `luigi --module pipeline` needs the tasks registered now. The `sketchrec` command must not pay for that.
 if "luigi" in sys.modules:
+    import_module("pipeline.stage_commands")
     import_module("pipeline.sweep")

@@ -6,12 +6,10 @@ from typing import Any, get_origin
 import luigi
 from luigi.configuration import get_config
 
-from sketchrec.chain import Chain, Parameters
 from sketchrec.errors import InputError
 from sketchrec.registry import METHOD_MODULES, get_method
-from sketchrec.step import Step
-
-STEP_CLASSES = {step.name: step for method in METHOD_MODULES for step in get_method(method).steps}
+from sketchrec.step import Parameters, Step
+from tasks.stages.steps import STEP_CLASSES
 
 
 def create_section(step_class: type[Step]) -> type[luigi.Config]:
@@ -51,8 +49,8 @@ def validate_parameters(parameters: Parameters) -> dict[str, dict[str, Any]]:
     """Return the converted values of all steps, or raise `InputError`."""
     if unknown := sorted(set(parameters) - set(STEP_CLASSES)):
         raise InputError(f"unknown step {unknown[0]!r}; expected one of {', '.join(STEP_CLASSES)}")
-    chains = (Chain.from_method(get_method(method), parameters) for method in METHOD_MODULES)
-    return {name: values for chain in chains for name, values in chain.get_parameters().items()}
+    methods = (get_method(name).configure_steps(parameters) for name in METHOD_MODULES)
+    return {name: dict(values) for method in methods for name, values in method.parameters.items()}
 
 
 def parse_methods(text: str) -> tuple[str, ...]:

@@ -4,22 +4,23 @@ from pathlib import Path
 from typing import Any
 
 import luigi
-import numpy as np
 import orjson
 
 from pipeline.base import EntryTask, Stages
+from pipeline.completion import finish_run
 from pipeline.configuration import parse_methods
 from sketchrec.errors import InputError
-from sketchrec.io.models.model_file import check_model_path, save_model
-from sketchrec.recognizer import Recognizer
+from sketchrec.io.models.model_file import check_model_path, write_model
+from sketchrec.model import Model
 from tasks.execution.precompilation import precompile_methods
 from tasks.runs.checks import check_rejections, select_methods
-from tasks.runs.plan import parse_plan
+from tasks.runs.plan import Plan
 from tasks.runs.sources import store_model
 from tasks.stages.base import SingleArtifactStage
-from tasks.stages.folds import Folds, get_folds
-from tasks.stages.ingestion import Ingest, Strokes, get_catalog
-from tasks.stages.results import Report, Tables, collect_files, list_prediction_stages
+from tasks.stages.folds import SplitFolds, get_folds
+from tasks.stages.ingestion import IngestFiles, WriteStrokes, get_catalog
+from tasks.stages.predictions import WritePredictions, collect_files, list_prediction_stages
+from tasks.stages.report import RenderReport
 from tasks.stages.steps import get_step_graph, list_step_stages
 from tasks.storage.step_rows import load_states
 lazy from sketchrec.metrics.summary import format_summary
@@ -32,12 +33,9 @@ def create_output_directory_parameter() -> luigi.Parameter:
     return luigi.Parameter(default="", description="Default: results/<corpus name>/<task name>.")
 
 
-def resolve_methods(plan_json: str) -> str:
+def resolve_methods(plan: Plan) -> Plan:
     """Return the plan with the methods that apply to the ingested corpus."""
-    plan = parse_plan(plan_json)
-    return plan.model_copy(
-        update={"methods": select_methods(plan, Ingest(plan_json).artifact)}
-    ).model_dump_json()
+    return plan.model_copy(update={"methods": select_methods(plan, IngestFiles(plan).artifact)})
 
 
 class IngestCorpus(EntryTask):
@@ -46,9 +44,9 @@ class IngestCorpus(EntryTask):
     output_names = (*INGESTION_NAMES, "strokes.parquet")
     output_directory = create_output_directory_parameter()
 
-    def run_stages(self, plan_json: str) -> Stages:
-        yield (strokes := Strokes(plan_json))
-        self.finish_run(plan_json, [strokes], collect_files([Ingest(plan_json), strokes]))
+    def run_stages(self, plan: Plan) -> Stages:
+        yield (strokes := WriteStrokes(plan))
+        finish_run(plan, [strokes], collect_files([IngestFiles(plan), strokes]))
 
 
 class PredictionTask(EntryTask):
@@ -56,13 +54,13 @@ class PredictionTask(EntryTask):
 
     output_directory = create_output_directory_parameter()
 
-    def publish_predictions(self, plan_json: str, other_stages: list[SingleArtifactStage]) -> Stages:
-        if not all(stage.complete() for stage in list_prediction_stages(plan_json)):
-            precompile_methods(parse_plan(plan_json))
-        yield [*other_stages, *list_prediction_stages(plan_json)]
-        yield (tables := Tables(plan_json))
-        check_rejections(parse_plan(plan_json), Ingest(plan_json).artifact, tables.artifact)
-        report = Report(plan_json)
+    def publish_predictions(self, plan: Plan, other_stages: list[SingleArtifactStage]) -> Stages:
+        if not all(stage.complete() for stage in list_prediction_stages(plan)):
+            precompile_methods(plan)
+        yield [*other_stages, *list_prediction_stages(plan)]
+        yield (tables := WritePredictions(plan))
+        check_rejections(plan, IngestFiles(plan).artifact, tables.artifact)
+        report = RenderReport(plan)
         yield (result_stages := [*report.requires(), report])
         files = collect_files([*tables.get_sources(), *other_stages, *result_stages])
         summary = (
@@ -70,14 +68,14 @@ class PredictionTask(EntryTask):
             if "metrics.json" in files
             else ""
         )
-        if parse_plan(plan_json).model:
+        if plan.model:
             counts = tables.artifact.read_record()["files"]
             rows = [
                 f"{counts[f'{name}.parquet']['row_count']:,} {name}"
                 for name in ("classifications", "detections")
             ]
             summary = f"Recognized: {', '.join(rows)}\n{summary}".strip()
-        self.finish_run(plan_json, [*other_stages, *tables.requires(), *result_stages], files, summary)
+        finish_run(plan, [*other_stages, *tables.requires(), *result_stages], files, summary)
 
 
 class FullEvaluation(PredictionTask):
@@ -106,10 +104,10 @@ class FullEvaluation(PredictionTask):
             "is_evaluation": True,
         }
 
-    def run_stages(self, plan_json: str) -> Stages:
-        plan_json = resolve_methods(plan_json)
-        yield (folds := Folds(plan_json))
-        yield from self.publish_predictions(plan_json, [folds, Strokes(plan_json)])
+    def run_stages(self, plan: Plan) -> Stages:
+        plan = resolve_methods(plan)
+        yield (folds := SplitFolds(plan))
+        yield from self.publish_predictions(plan, [folds, WriteStrokes(plan)])
 
 
 class RecognizeCorpus(PredictionTask):
@@ -118,13 +116,16 @@ class RecognizeCorpus(PredictionTask):
     output_names = (*INGESTION_NAMES, *PREDICTION_NAMES)
     model_path = luigi.Parameter(description="A file written by TrainModel.")
 
+    def list_input_files(self) -> list[Path]:
+        return [Path(self.model_path).expanduser()]
+
     def resolve_options(self, root: Path, invocation: str) -> dict[str, Any]:
-        model = store_model(root, invocation, Path(self.model_path).expanduser())
+        model = store_model(root, invocation, *self.list_input_files())
         header = model.read_record()["parameters"]
         return {"model": model.name, "methods": [header["method"]], "parameters": header["parameters"]}
 
-    def run_stages(self, plan_json: str) -> Stages:
-        yield from self.publish_predictions(plan_json, [])
+    def run_stages(self, plan: Plan) -> Stages:
+        yield from self.publish_predictions(plan, [])
 
 
 class TrainModel(EntryTask):
@@ -140,23 +141,23 @@ class TrainModel(EntryTask):
             raise InputError(f"--method is {self.method!r}, expected one method")
         return {"methods": methods, "has_folds": True}
 
-    def resolve_output_path(self, corpus_name: str) -> Path:
-        check_model_path(path := Path(self.model_path).expanduser().absolute())
-        return path
+    def get_output_path(self) -> Path:
+        return Path(self.model_path).expanduser().absolute()
 
-    def run_stages(self, plan_json: str) -> Stages:
-        plan = parse_plan(plan_json := resolve_methods(plan_json))
-        yield (folds := Folds(plan_json))
-        yield (stages := list_step_stages(plan_json, method := plan.methods[0]))
-        recognizer = Recognizer(
-            method, plan.get_parameters(method), symmetry=plan.manifest.symmetry, seed=plan.seed
+    def check_output_path(self) -> None:
+        check_model_path(self.get_output_path())
+
+    def output(self) -> luigi.LocalTarget:
+        return luigi.LocalTarget(self.get_output_path())
+
+    def run_stages(self, plan: Plan) -> Stages:
+        yield (folds := SplitFolds(plan := resolve_methods(plan)))
+        yield (stages := list_step_stages(plan, method := plan.methods[0]))
+        fit_nodes = get_step_graph(plan, method).fit_nodes[0]
+        states = load_states({name: plan.get_artifact(node.name) for name, node in fit_nodes.items()})
+        classes = tuple(get_catalog(plan).list_classes(get_folds(plan)[0].training))
+        model = Model(
+            plan.get_method(method), plan.manifest.symmetry, plan.seed, classes=classes, states=states
         )
-        fit_nodes = get_step_graph(plan_json, method).fit_nodes[0]
-        recognizer.states_ = load_states(
-            {name: plan.get_artifact(node.name) for name, node in fit_nodes.items()}
-        )
-        recognizer.classes_ = np.array(get_catalog(plan_json).list_classes(get_folds(plan_json)[0].training))
-        save_model(recognizer, plan.output_path, corpus_key=plan.sources.partition("/")[2])
-        self.finish_run(
-            plan_json, [folds, *stages], {}, f"Model: {method}, {len(recognizer.classes_)} classes"
-        )
+        write_model(model, plan.output_path, corpus_key=plan.sources.partition("/")[2])
+        finish_run(plan, [folds, *stages], {}, f"Model: {method}, {len(classes)} classes")

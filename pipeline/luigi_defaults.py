@@ -40,7 +40,7 @@ def print_uncaught_error(
     kind: type[BaseException], error: BaseException, traceback: TracebackType | None
 ) -> None:
     if issubclass(kind, KeyboardInterrupt):
-        print("Interrupted. The same command resumes after the finished batches.", file=sys.stderr)
+        print("Interrupted. The same command resumes after the finished shards.", file=sys.stderr)
     else:
         sys.__excepthook__(kind, error, traceback)
 
@@ -60,4 +60,4 @@ def apply_defaults() -> None:
     if Path(sys.argv[0]).name == "luigi":
         sys.excepthook = print_uncaught_error
     # Dask's and Luigi's worker processes fork from one server, which then imports the project for all.
-    multiprocessing.set_forkserver_preload(["__main__", "pipeline.sweep"])
+    multiprocessing.set_forkserver_preload(["__main__", "pipeline.stage_commands", "pipeline.sweep"])

@@ -7,16 +7,18 @@ from typing import Any
 import luigi
 
 from pipeline.base import EntryTask, Stages
+from pipeline.completion import finish_run
 from pipeline.configuration import parse_methods, validate_parameters
 from pipeline.entry_tasks import create_output_directory_parameter, resolve_methods
 from sketchrec.errors import InputError
 from sketchrec.registry import METHOD_MODULES, get_method
 from tasks.runs.checks import check_rejections
-from tasks.runs.plan import Plan, parse_plan
-from tasks.stages.folds import Folds
-from tasks.stages.ingestion import Ingest
-from tasks.stages.results import Metrics, Tables, collect_files, list_prediction_stages
-from tasks.stages.sweep import Comparison
+from tasks.runs.plan import Plan
+from tasks.stages.folds import SplitFolds
+from tasks.stages.ingestion import IngestFiles
+from tasks.stages.metrics import ComputeMetrics
+from tasks.stages.predictions import WritePredictions, collect_files, list_prediction_stages
+from tasks.stages.sweep import CompareVariants
 
 MAX_COMBINATION_COUNT = 64
 
@@ -50,7 +52,7 @@ class ParameterSweep(EntryTask):
         for values in product(*grid.values()):
             if len(combinations) == MAX_COMBINATION_COUNT:
                 raise InputError(f"--grid has more than {MAX_COMBINATION_COUNT} combinations")
-            parameters = {step: dict(options) for step, options in self.configuration.items()}
+            parameters = self.get_step_parameters()
             for (step, parameter), value in zip(grid, values, strict=True):
                 parameters.setdefault(step, {})[parameter] = value
             combinations.append(validate_parameters(parameters))
@@ -59,24 +61,20 @@ class ParameterSweep(EntryTask):
     def resolve_options(self, root: Path, invocation: str) -> dict[str, Any]:
         self.list_parameters()
         steps = {step for step, _ in parse_grid(self.grid)}
-        affected = [name for name in METHOD_MODULES if steps & {step.name for step in get_method(name).steps}]
+        affected = [name for name in METHOD_MODULES if steps & set(get_method(name).step_names)]
         return {"methods": parse_methods(self.methods) or affected, "has_folds": True, "is_evaluation": True}
 
-    def run_stages(self, plan_json: str) -> Stages:
-        plan: Plan = parse_plan(plan_json := resolve_methods(plan_json))
-        yield (folds := Folds(plan_json))
-        variants = [
-            plan.model_copy(update={"parameters": values}).model_dump_json()
-            for values in self.list_parameters()
-        ]
+    def run_stages(self, plan: Plan) -> Stages:
+        yield (folds := SplitFolds(plan := resolve_methods(plan)))
+        comparison = CompareVariants(plan, self.list_parameters(), tuple(parse_grid(self.grid)))
+        variants = comparison.variants
         yield (stages := [stage for variant in variants for stage in list_prediction_stages(variant)])
-        yield (tables := [Tables(variant) for variant in variants])
+        yield (tables := [WritePredictions(variant) for variant in variants])
         for stage in tables:
-            check_rejections(plan, Ingest(plan_json).artifact, stage.artifact)
-        comparison = Comparison(plan_json, tuple(variants), tuple(parse_grid(self.grid)))
-        yield (final_stages := [*map(Metrics, variants), comparison])
+            check_rejections(plan, IngestFiles(plan).artifact, stage.artifact)
+        yield (final_stages := [*map(ComputeMetrics, variants), comparison])
         stages = [folds, *stages, *tables, *final_stages]
         files = collect_files([comparison]) | {
             "rejections.parquet": tables[0].artifact.path / "rejections.parquet"
         }
-        self.finish_run(variants[0], stages, files, comparison.format_table())
+        finish_run(variants[0], stages, files, comparison.format_table())

@@ -1,41 +1,45 @@
-"""A scikit-learn style estimator that runs any registered method in the calling process."""
+"""A scikit-learn estimator that runs any registered method on whole sketches."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
+from sklearn.utils.validation import check_is_fitted
 
-from sketchrec.chain import Chain, Parameters, hide_labels, select_fit_subset
 from sketchrec.errors import InputError
-from sketchrec.learning.grouped_split import select_calibration
-from sketchrec.registry import get_method
+from sketchrec.estimator import MethodEstimator
+from sketchrec.learning.folds import select_training
+from sketchrec.metrics.detection_matching import match_predictions
+from sketchrec.model import Model
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, ClassifierStep, FittedStep, State
+from sketchrec.step import Parameters, State
 
 
-class Recognizer:
-    """Fit a method on labelled sketches and apply it to other sketches.
+class Recognizer(MethodEstimator):
+    """Fit a method on sketches that hold their labels, and apply it to other sketches.
+
+    Sketches from `load_corpus` bring their manifest's settings, so the results are those of the pipeline.
 
     Args:
         method: A name in `sketchrec.registry.METHOD_MODULES`.
         parameters: Values by step name and parameter name, such as `{"codebook": {"codeword_count": 200}}`.
-        symmetry: "dihedral" if classes are invariant under quarter turns and reflections, else "none".
-        box_margin: Source units added to each side of a box that is derived from ink.
+        symmetry: "dihedral" if classes are invariant under quarter turns and reflections, else "none". By
+            default, the manifest's value.
+        box_margin: Source units added to each side of a detected box. By default, the manifest's value.
     """
 
     classes_: np.ndarray
     states_: dict[str, State]
+    symmetry_: str
 
     def __init__(
         self,
         method: str,
         parameters: Parameters | None = None,
         *,
-        symmetry: str = "none",
-        box_margin: float = 0.0,
+        symmetry: str | None = None,
+        box_margin: float | None = None,
         seed: int = 0,
     ) -> None:
         self.method = method
@@ -44,89 +48,86 @@ class Recognizer:
         self.box_margin = box_margin
         self.seed = seed
 
-    def build_chain(self) -> Chain:
-        chain = Chain.from_method(get_method(self.method), self.parameters or {})
-        if unknown := sorted(set(self.parameters or {}) - set(chain.steps)):
-            raise InputError(f"method {self.method!r} has no step {unknown[0]!r}; steps: {list(chain.steps)}")
-        return chain
+    @classmethod
+    def from_model(cls, model: Model, box_margin: float | None = None) -> Self:
+        method = model.method
+        recognizer = cls(
+            method.name,
+            method.get_parameters(),
+            symmetry=model.symmetry,
+            box_margin=box_margin,
+            seed=model.seed,
+        )
+        return recognizer._store_model(model)
 
     def fit(
-        self, sketches: Sequence[Sketch], is_calibration: np.ndarray | None = None, thread_count: int = 1
+        self,
+        sketches: Iterable[Sketch],
+        y: Sequence[str] | None = None,
+        *,
+        is_calibration: np.ndarray | None = None,
+        thread_count: int = 1,
     ) -> Self:
-        """Fit on the labelled sketches. `is_calibration` flags a validation split among `sketches`."""
-        chain = self.build_chain()
-        labelled = (index for index, sketch in enumerate(sketches) if sketch.is_labelled)
-        order = sorted(labelled, key=lambda index: sketches[index].compute_digest())
-        training = [sketches[index] for index in order]
-        labels = sorted({symbol.label for sketch in training for symbol in sketch.symbols})
-        if not labels:
-            raise InputError("the training sketches contain no labelled symbol")
-        if is_calibration is None:
-            ink_digests = [sketch.compute_ink_digest() for sketch in training]
-            flags = select_calibration([sketch.writer_id for sketch in training], ink_digests, self.seed)
-        else:
-            flags = np.asarray(is_calibration, dtype=bool)[order]
+        """Fit on the labelled sketches, except those that their manifest's `[split]` keeps from training.
 
-        self.classes_ = np.array(labels)
-        self.states_ = {}
-        tables_by_subset: dict[str, dict[str, pa.Table]] = {}
-        with threadpool_limits(1):
-            for step in chain.steps.values():
-                if not isinstance(step, FittedStep):
-                    continue
-                indices = select_fit_subset(step, flags)
-                batch = self._build_batch([training[index] for index in indices])
-                tables = tables_by_subset.setdefault(step.fit_subset, {})
-                self._run_steps(chain, step.inputs, batch, tables, step.fit_subset != "calibration")
-                self.states_[step.name] = step.fit(
-                    replace(
-                        batch,
-                        tables={name: tables[name] for name in step.inputs},
-                        is_calibration=flags[indices],
-                        symmetry=self.symmetry,
-                        thread_count=thread_count,
-                    )
-                )
+        `y` exists for scikit-learn, and can only repeat the sketches' own labels. `is_calibration`, one
+        flag per sketch, replaces the manifest's validation split or the default calibration subset.
+        """
+        sketches = list(sketches)
+        check_own_labels(sketches, y)
+        fold = select_training(sketches, self.seed)
+        training = [sketches[index] for index in fold.training]
+        flags = fold.is_calibration if is_calibration is None else np.asarray(is_calibration)[fold.training]
+        method = self.build_method()
+        model = Model(method, self.resolve_symmetry(training), self.seed, self._resolve_box_margin(training))
+        return self._store_model(model.fit_steps(training, flags, thread_count))
+
+    def transform(self, sketches: Iterable[Sketch]) -> dict[str, pa.Table]:
+        """Return the table of every step that the prediction depends on, by step name."""
+        return self.build_model(sketches := list(sketches)).compute_tables(sketches)
+
+    def predict(self, sketches: Iterable[Sketch]) -> pa.Table:
+        """Return one row per classified symbol or detection. `sketch_index` is an index into `sketches`."""
+        return self.build_model(sketches := list(sketches)).compute_predictions(sketches)
+
+    def predict_proba(self, sketches: Iterable[Sketch]) -> np.ndarray:
+        """Return a classifier's probabilities, of shape (symbol_count, len(classes_))."""
+        return self.build_model(sketches := list(sketches)).compute_probabilities(sketches)
+
+    def score(self, sketches: Iterable[Sketch], y: Sequence[str] | None = None) -> float:
+        """Return a classifier's accuracy or a detector's box F1 on the labelled sketches."""
+        check_own_labels(sketches := list(sketches), y)
+        labelled = [sketch for sketch in sketches if sketch.is_labelled]
+        if not (labels := [symbol.label for sketch in labelled for symbol in sketch.symbols]):
+            raise InputError("the sketches contain no labelled symbol to score against")
+        predictions = self.predict(labelled)
+        if self.build_method().kind == "detection":
+            return match_predictions(labelled, predictions).compute_scores()["f1"]
+        return float(np.mean(np.array(labels) == predictions["predicted_label"].to_pylist()))
+
+    def build_model(self, sketches: Sequence[Sketch] = ()) -> Model:
+        """Return the fitted model, with the box margin that applies to `sketches`."""
+        check_is_fitted(self, "states_")
+        box_margin, classes = self._resolve_box_margin(sketches), tuple(self.classes_.tolist())
+        return Model(self.build_method(), self.symmetry_, self.seed, box_margin, classes, self.states_)
+
+    def _store_model(self, model: Model) -> Self:
+        self.classes_, self.states_, self.symmetry_ = np.array(model.classes), model.states, model.symmetry
         return self
 
-    def transform(self, sketches: Sequence[Sketch]) -> dict[str, pa.Table]:
-        """Return the table of every step that the prediction depends on, by step name."""
-        chain = self.build_chain()
-        return self._run_steps(chain, [chain.last_step.name], self._build_batch(sketches), {})
+    def _resolve_box_margin(self, sketches: Sequence[Sketch]) -> float:
+        if self.box_margin is not None:
+            return self.box_margin
+        margins = sorted({sketch.manifest.box_margin for sketch in sketches if sketch.manifest})
+        if len(margins) > 1:
+            raise InputError(f"the sketches' manifests have the box margins {margins}; set box_margin")
+        return margins[0] if margins else 0.0
 
-    def predict(self, sketches: Sequence[Sketch]) -> pa.Table:
-        """Return one row per classified symbol or detection. `sketch_index` is an index into `sketches`."""
-        return self.transform(sketches)[get_method(self.method).steps[-1].name]
 
-    def predict_proba(self, sketches: Sequence[Sketch]) -> np.ndarray:
-        """Return a classifier's probabilities, of shape (symbol_count, len(classes_))."""
-        chain = self.build_chain()
-        step = chain.last_step
-        if not isinstance(step, ClassifierStep):
-            raise InputError(f"method {self.method!r} is a detector; read `alternatives` from `predict`")
-        tables = self._run_steps(chain, step.inputs, self._build_batch(sketches), {})
-        return step.predict_proba(
-            replace(self._build_batch(hide_labels(sketches, chain.kind)), tables=tables, seed=0)
+def check_own_labels(sketches: Sequence[Sketch], y: Sequence[str] | None) -> None:
+    own_labels = ([symbol.label for symbol in sketch.symbols] for sketch in sketches)
+    if y is not None and [[str(label)] for label in y] != list(own_labels):
+        raise InputError(
+            "Recognizer takes the labels from the sketches, and y differs from them; to pass one label per "
+            "sketch, use SymbolClassifier"
         )
-
-    def _build_batch(self, sketches: Sequence[Sketch]) -> Batch:
-        return Batch(sketches, states=self.states_, box_margin=self.box_margin, seed=self.seed)
-
-    @staticmethod
-    def _run_steps(
-        chain: Chain,
-        names: Sequence[str],
-        batch: Batch,
-        tables: dict[str, pa.Table],
-        is_training: bool = False,
-    ) -> dict[str, pa.Table]:
-        """Add the tables of the steps `names` and of their upstream steps to `tables`."""
-        unlabelled = replace(batch, sketches=hide_labels(batch.sketches, chain.kind), seed=0)
-        for name in names:
-            for step in chain.get_lineage(name):
-                if step.name not in tables:
-                    reads_labels = is_training and step.samples_training_rows
-                    step_batch = replace(batch, is_training=True) if reads_labels else unlabelled
-                    inputs = {input_name: tables[input_name] for input_name in step.inputs}
-                    tables[step.name] = step.transform(replace(step_batch, tables=inputs))
-        return tables

@@ -9,6 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+lazy from schemas.manifest import Manifest
+
 type Box = tuple[float, float, float, float]
 
 
@@ -32,7 +34,8 @@ class Sketch:
     `points` is a C-contiguous float64 array of shape (point_count, 2) with finite values. Stroke `i` is
     `points[stroke_offsets[i]:stroke_offsets[i + 1]]` (int64 offsets) and has at least one point. `times` has
     one float64 value per point, NaN in strokes without timestamps. `background` is the ink that has one of
-    the corpus's `background_labels`. Arrays may be read-only.
+    the corpus's `background_labels`. Arrays may be read-only. `load_corpus` sets `manifest`, from which the
+    estimators take the split, the symmetry and the box margin.
     """
 
     points: np.ndarray
@@ -44,6 +47,7 @@ class Sketch:
     writer_id: str | None = None
     source_path: str = ""
     format: str = ""
+    manifest: Manifest | None = None
 
     @classmethod
     def from_strokes(cls, strokes: Iterable[ArrayLike], sketch_id: str = "") -> Self:

@@ -1,23 +1,26 @@
 """The interface between recognition methods and the code that runs them.
 
 A method is a sequence of steps. A step's fields are its parameters. Each step maps sketches and the tables of
-earlier steps to a new table, and a fitted step first learns a state from training sketches. `Recognizer` runs
+earlier steps to a new table, and a fitted step first learns a state from training sketches. `Model` runs
 the steps in one process; the pipeline runs each one as a cached stage.
 """
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sketchrec.columns import encode_alternatives
+from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
 
 type State = Mapping[str, np.ndarray]
+type Parameters = Mapping[str, Mapping[str, Any]]
 type MethodKind = Literal["classification", "detection"]
 
 
@@ -137,14 +140,57 @@ class ClassifierStep(FittedStep):
 
 @dataclass(frozen=True)
 class Method:
-    """A recognition method: its step classes in execution order.
+    """A recognition method: its step classes in execution order, and their parameter values by step name.
 
     The last step of a classification method is a `ClassifierStep`. The last step of a detection method emits
     `sketch_index` and the columns of `schemas.tables.DETECTIONS` from `label` on, in source units.
     `candidate_step` names the step whose rows are a detector's scored candidates: the box columns, `label`
-    (null for background) and `score`, plus `spans` if candidates are groups of ink.
+    (null for background) and `score`, plus `spans` if candidates are groups of ink. The registry sets
+    `name`.
     """
 
     kind: MethodKind
-    steps: tuple[type[Step], ...]
+    step_classes: tuple[type[Step], ...]
     candidate_step: str | None = None
+    name: str = ""
+    parameters: Parameters = field(default_factory=dict)
+
+    @cached_property
+    def steps(self) -> dict[str, Step]:
+        """The steps with their parameter values, by name, in execution order."""
+        steps = {}
+        for step_class in self.step_classes:
+            try:
+                steps[step_class.name] = step_class(**self.parameters.get(step_class.name, {}))
+            except ValidationError as error:
+                causes = (
+                    f"{'.'.join(map(str, (step_class.name, *cause['loc'])))} = {cause['input']!r}: "
+                    f"{cause['msg']}"
+                    for cause in error.errors()
+                )
+                raise InputError(f"invalid parameter {'; '.join(causes)}") from None
+        return steps
+
+    @property
+    def step_names(self) -> list[str]:
+        return [step_class.name for step_class in self.step_classes]
+
+    @property
+    def last_step(self) -> Step:
+        return self.steps[self.step_names[-1]]
+
+    def configure_steps(self, parameters: Parameters) -> Self:
+        """Return the method with `parameters`, or raise `InputError`. Entries of other steps are ignored."""
+        return replace(self, parameters=replace(self, parameters=parameters).get_parameters())
+
+    def get_parameters(self) -> dict[str, dict[str, Any]]:
+        """Return all values, including the defaults, by step name."""
+        return {name: step.model_dump(mode="json") for name, step in self.steps.items()}
+
+    def get_lineage(self, names: Sequence[str]) -> list[Step]:
+        """Return the steps `names` and all steps upstream of them, in execution order."""
+        required = set(names)
+        for step in reversed(self.steps.values()):
+            if step.name in required:
+                required.update(step.inputs)
+        return [step for step in self.steps.values() if step.name in required]

@@ -10,7 +10,7 @@ import sys
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.parameter_reference import format_reference
+from pipeline import parameter_reference, stage_reference
 from sketchrec import Recognizer, load_corpus, registry
 from sketchrec.io.sources.resolution import list_public_corpora
 from sketchrec.synthetic.circuits import generate_sketches
@@ -47,17 +47,26 @@ def test_built_in_evaluation_compares_every_method(directory):
     assert all(scores["f1"] > 0.8 for scores in metrics["detection"].values())
 
 
-def test_pipeline_equals_the_python_estimator(directory):
+@pytest.mark.parametrize("method", registry.METHOD_MODULES)
+def test_pipeline_equals_the_python_estimator(directory, method):
     sketches = load_corpus(next(directory.glob("data/artifacts/stages/synthetic/*/synthetic.toml"))).sketches
     folds = pq.read_table(directory / RESULTS / "folds.parquet", filters=[("fold", "=", 0)]).to_pydict()
     test_ids = {name for name, role in zip(folds["sketch_id"], folds["role"], strict=True) if role == "test"}
-    recognizer = Recognizer("window", symmetry="dihedral")
-    recognizer.fit([sketch for sketch in sketches if sketch.sketch_id not in test_ids])
+    recognizer = Recognizer(method).fit([sketch for sketch in sketches if sketch.sketch_id not in test_ids])
     expected = recognizer.predict([sketch for sketch in sketches if sketch.sketch_id in test_ids])
-    filters = [("fold", "=", 0), ("method", "=", "window")]
-    actual = pq.read_table(directory / RESULTS / "detections.parquet", filters=filters)
-    assert actual["label"].to_pylist() == expected["label"].to_pylist()
-    assert actual["score"].to_pylist() == pytest.approx(expected["score"].to_pylist())
+    path = directory / RESULTS / f"{registry.get_method(method).kind}s.parquet"
+    actual = pq.read_table(path, filters=[("fold", "=", 0), ("method", "=", method)])
+    assert len(actual) > 20
+    for name in set(expected.column_names) - {"sketch_index"}:
+        assert actual[name].to_pylist() == expected[name].to_pylist(), name
+
+
+def test_method_name_draws_the_result_and_not_the_step_of_that_name(directory):
+    command = f"sketchrec draw {RESULTS} writer-00/circuit-000.inkml --stage $stage --output $stage.svg"
+    stages = ("zernike", "zernike_svm", "zernike.zernike")
+    run_block(directory, "sh", f"for stage in {' '.join(stages)}; do {command}; done")
+    result, last_step, features = ((directory / f"{stage}.svg").read_text() for stage in stages)
+    assert result == last_step != features
 
 
 @pytest.mark.parametrize(
@@ -80,8 +89,11 @@ def test_example_method_works_with_one_registry_line(tmp_path, monkeypatch):
     assert sum(map(str.__eq__, predicted, labels, strict=True)) > 0.8 * len(labels)
 
 
-def test_parameter_reference_is_current():
-    assert (PROJECT_ROOT / "docs" / "parameters.md").read_text() == format_reference()
+@pytest.mark.parametrize(
+    ("name", "module"), [("parameters", parameter_reference), ("stages", stage_reference)]
+)
+def test_generated_page_is_current(name, module):
+    assert (PROJECT_ROOT / "docs" / f"{name}.md").read_text() == module.format_reference()
 
 
 def test_relative_links_exist():

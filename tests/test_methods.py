@@ -47,5 +47,5 @@ def test_model_file_round_trip(recognizer, sketches, tmp_path):
 
 
 def test_a_step_name_denotes_one_class():
-    classes = {step for method in METHOD_MODULES for step in get_method(method).steps}
+    classes = {step for method in METHOD_MODULES for step in get_method(method).step_classes}
     assert len({step.name for step in classes}) == len(classes)

@@ -74,7 +74,9 @@ def build_parser() -> argparse.ArgumentParser:
     command = add_command("draw", "draw one sketch at any stage")
     command.add_argument("run", help=RUN_HELP)
     command.add_argument("sketch_id")
-    command.add_argument("--stage", default="ingest", help="ingest (the labels; default), a method or a step")
+    command.add_argument(
+        "--stage", default="ingest", help="ingest (the labels; default), a method, or [METHOD.]STEP"
+    )
     command.add_argument("--output", type=Path, required=True, help="a .svg or .png file")
 
     command = add_command("export", "export recognized symbols as InkML, COCO JSON or CSV")

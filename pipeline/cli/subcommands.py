@@ -12,11 +12,12 @@ from pipeline.cli.audit.inventory import (
     describe_inventory,
     find_artifact,
     list_artifacts,
-    list_batches,
+    list_shards,
     measure_size,
 )
 from sketchrec.errors import InputError
-from tasks.runs.records import RunRecord, find_run, list_runs, open_run
+from tasks.runs.records import find_run, list_runs
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.locks import exclude_runs
 lazy from pipeline.cli.audit.difference import compare_runs
 lazy from pipeline.cli.audit.inspection import inspect_artifact
@@ -37,7 +38,7 @@ def print_result(
     )
 
 
-def resolve_run(arguments: Namespace, reference: str) -> RunRecord:
+def resolve_run(arguments: Namespace, reference: str) -> StoredRun:
     return find_run(reference, arguments.root, arguments.artifact_directory is not None)
 
 
@@ -50,12 +51,12 @@ def run_inspect(arguments: Namespace) -> None:
     if artifact := find_artifact(arguments.artifact, arguments.root):
         print_result(arguments, inspect_artifact(artifact, arguments.rows), formatting.format_inspection)
     else:
-        print_result(arguments, resolve_run(arguments, arguments.artifact).content, formatting.format_run)
+        print_result(arguments, resolve_run(arguments, arguments.artifact).description, formatting.format_run)
 
 
 def run_verify(arguments: Namespace) -> int:
     check_root(root := arguments.root)
-    runs, artifacts = list_runs(root), [*list_artifacts(root), *list_batches(root)]
+    runs, artifacts = list_runs(root), [*list_artifacts(root), *list_shards(root)]
     errors = [error for artifact in artifacts for error in verify_content(artifact)]
     damaged = {name for name, _ in errors}
     recomputed_count = 0
@@ -97,14 +98,16 @@ def run_prune(arguments: Namespace) -> None:
 
 
 def run_draw(arguments: Namespace) -> None:
-    with open_run(resolve_run(arguments, arguments.run)) as run:
+    with resolve_run(arguments, arguments.run).open_files() as run:
         stages: dict[str, tuple[str, str] | None] = {"ingest": None}
         for method in (method for method, folds in run.layout.get("steps", {}).items() if folds):
-            step_names = [step.name for step in get_method(method).steps]
-            stages |= {name: (method, name) for name in step_names}
-            stages.setdefault(method, (method, step_names[-1]))
+            step_names = get_method(method).step_names
+            stages |= {label: (method, name) for name in step_names for label in (name, f"{method}.{name}")}
+            # A method's name denotes its result, even where one of its steps has the same name.
+            stages[method] = (method, step_names[-1])
         if arguments.stage not in stages:
-            raise InputError(f"the run has no stage {arguments.stage!r}; expected one of {', '.join(stages)}")
+            names = ", ".join(name for name in stages if "." not in name)
+            raise InputError(f"the run has no stage {arguments.stage!r}; expected one of {names}")
         [sketch] = run.load_sketches([arguments.sketch_id])
         stage = stages[arguments.stage]
         draw_sketch(
@@ -114,7 +117,7 @@ def run_draw(arguments: Namespace) -> None:
 
 
 def run_export(arguments: Namespace) -> None:
-    with open_run(resolve_run(arguments, arguments.run)) as run:
+    with resolve_run(arguments, arguments.run).open_files() as run:
         summary = export_run(run, arguments.format, arguments.output, arguments.method)
     print(
         f"Exported {summary.symbol_count:,} symbols in {summary.sketch_count:,} sketches "

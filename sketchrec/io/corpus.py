@@ -1,6 +1,7 @@
 """Reading of a corpus or a file into memory, in the calling process."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -15,10 +16,15 @@ from sketchrec.sketch import Rejection, Sketch
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
+    """A corpus in memory. It iterates over its sketches, so an estimator accepts it in their place."""
+
     name: str
     manifest: Manifest
     sketches: list[Sketch]
     rejections: list[Rejection]
+
+    def __iter__(self) -> Iterator[Sketch]:
+        return iter(self.sketches)
 
 
 def load_corpus(path: str | PathLike[str], cache_directory: Path | None = None) -> Corpus:
@@ -28,7 +34,7 @@ def load_corpus(path: str | PathLike[str], cache_directory: Path | None = None) 
     """
     source = resolve_corpus(fspath(path), cache_directory or user_cache_path("sketchrec") / "corpora")
     results = [result for job in plan_files(source) for result in ingest_file(source.root, job)]
-    sketches = [result for result in results if isinstance(result, Sketch)]
+    sketches = [replace(result, manifest=source.manifest) for result in results if isinstance(result, Sketch)]
     rejections = [result for result in results if isinstance(result, Rejection)]
     return Corpus(source.name, source.manifest, sketches, rejections)
 

@@ -1,6 +1,7 @@
 """Division of a corpus's labelled sketches into training and test sets."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from schemas.manifest import Manifest
 from sketchrec.errors import InputError
 from sketchrec.io.sources.manifests import get_split_role
 from sketchrec.learning.grouped_split import select_calibration, shuffle_groups
+from sketchrec.sketch import Sketch
 
 MAX_DEFAULT_FOLD_COUNT = 10
 
@@ -37,17 +39,13 @@ class Splitter:
 
     def build_training_fold(self) -> Fold:
         """Return one fold that trains on all that the manifest permits, and so never on a test split."""
-        if not (split := self.manifest.split):
-            return self._build_fold(self.labelled, self.labelled[:0])
-        paths = self.sketches["source_path"].to_pylist()
-        role_by_path = {path: get_split_role(self.manifest, path) for path in set(paths)}
-        all_roles = np.array([role_by_path[path] or ("" if split.train else "train") for path in paths])
+        paths, split = self.sketches["source_path"].to_pylist(), self.manifest.split
+        role_by_path = {path: get_role(self.manifest, path) for path in set(paths)}
+        roles = np.array([role_by_path[path] for path in paths])
         for role in ("train", "validation", "test"):
-            if getattr(split, role) and role not in all_roles:
+            if getattr(split, role, ()) and role not in roles:
                 raise InputError(f"[split] {role} = {list(getattr(split, role))} matches no sketch")
-        roles = all_roles[self.labelled]
-        training = self.labelled[np.isin(roles, ("train", "validation"))]
-        return self._build_fold(training, self.labelled[roles == "test"], all_roles == "validation")
+        return build_role_fold(self.sketches, roles, self.seed)
 
     def build_evaluation_folds(self) -> tuple[list[Fold], str]:
         """Return the folds and a description of the protocol."""
@@ -73,7 +71,12 @@ class Splitter:
         fold_by_group = {group: index % fold_count for index, group in enumerate(order)}
         assignment = np.array([fold_by_group[group] for group in groups])
         folds = [
-            self._build_fold(self.labelled[assignment != index], self.labelled[assignment == index])
+            build_fold(
+                self.sketches,
+                self.labelled[assignment != index],
+                self.labelled[assignment == index],
+                self.seed,
+            )
             for index in range(fold_count)
         ]
         return folds, f"{fold_count} folds grouped by {unit}"
@@ -107,16 +110,54 @@ class Splitter:
         is_balanced = max(sizes.values()) <= max(len(groups) / 2, 2 * max(Counter(groups).values()))
         return merged if is_balanced and len(sizes) >= (self.manifest.fold_count or 2) else groups
 
-    def _build_fold(
-        self, training: np.ndarray, test: np.ndarray, is_validation: np.ndarray | None = None
-    ) -> Fold:
-        """Drop the training sketches whose ink equals a test sketch's, and flag the calibration subset."""
-        test_ink = {self.ink_digests[row] for row in test}
-        training = np.array([row for row in training if self.ink_digests[row] not in test_ink], dtype=int)
-        if not self.sketches["symbol_count"].to_numpy()[training].any():
-            raise InputError("a training set holds no labelled symbol that differs from its test sketches")
-        if is_validation is not None and 0 < is_validation[training].sum() < len(training):
-            return Fold(training, is_validation[training], test)
-        writers = [self.writers[row] for row in training]
-        ink_digests = [self.ink_digests[row] for row in training]
-        return Fold(training, select_calibration(writers, ink_digests, self.seed), test)
+
+def build_fold(
+    sketches: pa.Table,
+    training: np.ndarray,
+    test: np.ndarray,
+    seed: int,
+    is_validation: np.ndarray | None = None,
+) -> Fold:
+    """Drop the training sketches whose ink equals a test sketch's, and flag the calibration subset."""
+    digests = sketches["ink_digest"]
+    test_ink = set(digests.take(test).to_pylist())
+    training = training[
+        np.array([digest not in test_ink for digest in digests.take(training).to_pylist()], bool)
+    ]
+    if not sketches["symbol_count"].to_numpy()[training].any():
+        raise InputError("a training set holds no labelled symbol that differs from its test sketches")
+    if is_validation is not None and 0 < is_validation[training].sum() < len(training):
+        return Fold(training, is_validation[training], test)
+    writers, ink_digests = (sketches[name].take(training).to_pylist() for name in ("writer_id", "ink_digest"))
+    return Fold(training, select_calibration(writers, ink_digests, seed), test)
+
+
+def build_role_fold(sketches: pa.Table, roles: np.ndarray, seed: int) -> Fold:
+    """Return the fold of the labelled sketches that `roles`, the results of `get_role`, prescribe."""
+    is_labelled = sketches["is_labelled"].to_numpy()
+    training = np.flatnonzero(is_labelled & np.isin(roles, ("train", "validation")))
+    test = np.flatnonzero(is_labelled & (roles == "test"))
+    return build_fold(sketches, training, test, seed, roles == "validation")
+
+
+def get_role(manifest: Manifest | None, source_path: str) -> str:
+    """Return "train", "validation", "test", or "" for a file that the manifest's split leaves unused."""
+    if not manifest or not manifest.split:
+        return "train"
+    return get_split_role(manifest, source_path) or ("" if manifest.split.train else "train")
+
+
+def select_training(sketches: Sequence[Sketch], seed: int) -> Fold:
+    """Return the fold that `Splitter.build_training_fold` gives for sketches that carry their manifest."""
+    roles = np.array([get_role(sketch.manifest, sketch.source_path) for sketch in sketches], dtype=str)
+    if not any(sketch.symbols for sketch in sketches):
+        raise InputError("the training sketches contain no labelled symbol")
+    if not np.isin(roles, ("train", "validation")).any():
+        raise InputError("the manifest's [split] keeps all of these sketches from training")
+    columns = {
+        "writer_id": pa.array([sketch.writer_id for sketch in sketches], pa.string()),
+        "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],
+        "symbol_count": [len(sketch.symbols) for sketch in sketches],
+        "is_labelled": [sketch.is_labelled for sketch in sketches],
+    }
+    return build_role_fold(pa.table(columns), roles, seed)

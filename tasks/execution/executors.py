@@ -31,7 +31,7 @@ _clients: dict[str, Client] = {}
 
 @dataclass(frozen=True)
 class Job:
-    """A function that writes one artifact or batch. `size` is its fraction of the stage's progress."""
+    """A function that writes one artifact or shard. `size` is its fraction of the stage's progress."""
 
     function: Function
     size: int = 1
@@ -58,7 +58,7 @@ def get_client(address: str) -> Client:
 
 
 def close_executors() -> None:
-    """Stop all jobs. Finished batches are already stored."""
+    """Stop all jobs. Finished shards are already stored."""
     while _pools:
         _pools.popitem()[1].kill_workers()
     while _clients:
@@ -132,18 +132,18 @@ def run_locally(process_count: int, functions: Sequence[Function], on_finish: Ca
 def split_items(
     weights: Sequence[int], plan: Plan, min_weight: int, max_weight: int, list_count: int = 1
 ) -> list[slice]:
-    """Divide one of `list_count` similar item lists into consecutive batches.
+    """Divide one of `list_count` similar item lists into consecutive shards.
 
-    A batch is a fraction of the remaining work, so the last ones are small and the workers finish together.
+    A shard is a fraction of the remaining work, so the last ones are small and the workers finish together.
     """
     if not weights:
         return []
     fraction = list_count / (2 * get_slot_count(plan))
-    batches, start, batch_weight, remaining_weight = [], 0, 0, sum(weights)
+    shards, start, shard_weight, remaining_weight = [], 0, 0, sum(weights)
     for stop, weight in enumerate(weights, 1):
-        batch_weight += weight
-        is_full = batch_weight >= min(max_weight, max(min_weight, fraction * remaining_weight))
+        shard_weight += weight
+        is_full = shard_weight >= min(max_weight, max(min_weight, fraction * remaining_weight))
         if is_full or stop - start == plan.batch_size or stop == len(weights):
-            batches.append(slice(start, stop))
-            start, batch_weight, remaining_weight = stop, 0, remaining_weight - batch_weight
-    return batches
+            shards.append(slice(start, stop))
+            start, shard_weight, remaining_weight = stop, 0, remaining_weight - shard_weight
+    return shards

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from sketchrec.recognizer import Recognizer
-from sketchrec.registry import METHOD_MODULES
+from sketchrec.model import Model
+from sketchrec.registry import METHOD_MODULES, get_method
 from sketchrec.utils.compilation import get_cache_directory
 from sketchrec.utils.source_digest import PROJECT_ROOT
 from tasks.execution.executors import Job, run_jobs
@@ -25,7 +25,7 @@ def get_marker_path(method: str) -> Path:
 
 def compile_method(method: str) -> None:
     sketches = generate_sketches(2, 1, 0)
-    Recognizer(method).fit(sketches).predict(sketches[:1])
+    Model(get_method(method)).fit_steps(sketches).compute_predictions(sketches[:1])
     # The cache directory may be read-only. The marker only saves time.
     with suppress(OSError):
         (path := get_marker_path(method)).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Reading of source files into batches, and the catalog of a corpus."""
+"""Reading of source files into shards, and the catalog of a corpus."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,30 +14,30 @@ from sketchrec.geometry.ragged import expand_ranges
 from sketchrec.io.ingestion import FileJob, TransientRejection, ingest_file
 from sketchrec.sketch import Rejection, Sketch
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
-from tasks.storage.batches import ROWS_NAME, BatchSet, BatchWriter, Location, encode_locations, read_locations
 from tasks.storage.catalog import LOCATIONS_NAME
+from tasks.storage.shards import ROWS_NAME, Location, ShardSet, ShardWriter, encode_locations, read_locations
 from tasks.storage.sketch_rows import INK, INK_NAME, ROWS, encode_results
 
 ROW_GROUP_POINT_COUNT = 50_000
 ROW_GROUP_SIZE = 2000
 
 
-def ingest_files(batch_set: BatchSet, corpus_root: Path, jobs: Sequence[FileJob]) -> None:
+def ingest_files(shard_set: ShardSet, corpus_root: Path, jobs: Sequence[FileJob]) -> None:
     with (
-        batch_set.create_batch() as batch,
-        pq.ParquetWriter(batch.directory / ROWS_NAME, ROWS, **PARQUET_OPTIONS) as row_writer,
+        shard_set.create_shard() as shard,
+        pq.ParquetWriter(shard.directory / ROWS_NAME, ROWS, **PARQUET_OPTIONS) as row_writer,
         pq.ParquetWriter(
-            batch.directory / INK_NAME, INK, use_dictionary=False, write_statistics=False, **PARQUET_OPTIONS
+            shard.directory / INK_NAME, INK, use_dictionary=False, write_statistics=False, **PARQUET_OPTIONS
         ) as ink_writer,
     ):
-        for results in group_results(read_results(batch, corpus_root, jobs)):
+        for results in group_results(read_results(shard, corpus_root, jobs)):
             rows, ink = encode_results(results)
             row_writer.write_table(rows)
             ink_writer.write_table(ink)
 
 
 def read_results(
-    batch: BatchWriter, corpus_root: Path, jobs: Sequence[FileJob]
+    shard: ShardWriter, corpus_root: Path, jobs: Sequence[FileJob]
 ) -> Iterator[Sketch | Rejection]:
     for job in jobs:
         row_count, is_transient = 0, False
@@ -45,7 +45,7 @@ def read_results(
             row_count += 1
             is_transient |= isinstance(result, TransientRejection)
             yield result
-        batch.add_item(job.key, row_count, is_transient=is_transient)
+        shard.add_item(job.key, row_count, is_transient=is_transient)
 
 
 def group_results(results: Iterator[Sketch | Rejection]) -> Iterator[list[Sketch | Rejection]]:
@@ -62,13 +62,13 @@ def group_results(results: Iterator[Sketch | Rejection]) -> Iterator[list[Sketch
 
 
 def build_catalog(artifact: Artifact, record: ArtifactRecord, file_locations: Sequence[Location]) -> None:
-    """Collect the metadata, labels and rejections of all files. The ink stays in the batches."""
+    """Collect the metadata, labels and rejections of all files. The ink stays in the shards."""
     with artifact.create(record) as directory:
         rows = read_locations(artifact.root, file_locations) if file_locations else ROWS.empty_table()
         is_sketch = rows["reason"].is_null()
         rejections = rows.select(REJECTIONS.names).filter(pc.invert(is_sketch))
         locations = [
-            Location(location.batch, row, row + 1)
+            Location(location.shard, row, row + 1)
             for location in file_locations
             for row in range(location.start, location.stop)
         ]

@@ -1,4 +1,4 @@
-"""Computation of one batch of per-sketch rows, in which a sketch that raises fails alone."""
+"""Computation of one shard of per-sketch rows, in which a sketch that raises fails alone."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from tasks.storage.artifact import write_table
-from tasks.storage.batches import ROWS_NAME, BatchWriter
+from tasks.storage.shards import ROWS_NAME, ShardWriter
 from tasks.storage.step_rows import replace_index_with_digest
 
 type Transform = Callable[[Sequence[int]], pa.Table]
 
 
 def write_rows(
-    batch: BatchWriter,
+    shard: ShardWriter,
     stage: str,
     digests: Sequence[str],
     failures: Sequence[str | None],
@@ -32,14 +32,14 @@ def write_rows(
                 pending += [indices[len(indices) // 2 :], indices[: len(indices) // 2]]
             else:
                 reason = f"stage {stage} raised {type(error).__name__}: {error}"
-                batch.add_item(digests[indices[0]], 0, reason, is_transient=isinstance(error, MemoryError))
+                shard.add_item(digests[indices[0]], 0, reason, is_transient=isinstance(error, MemoryError))
             continue
         row_counts = np.bincount(table["sketch_index"].to_numpy(), minlength=len(indices))
         for index, row_count in zip(indices, row_counts.tolist(), strict=True):
-            batch.add_item(digests[index], row_count)
+            shard.add_item(digests[index], row_count)
         tables.append(replace_index_with_digest(table, [digests[index] for index in indices]))
     for digest, failure in zip(digests, failures, strict=True):
         if failure:
-            batch.add_item(digest, 0, failure)
+            shard.add_item(digest, 0, failure)
     table = pa.concat_tables(tables) if tables else pa.table({"digest": pa.array([], pa.string())})
-    write_table(table, batch.directory / ROWS_NAME)
+    write_table(table, shard.directory / ROWS_NAME)

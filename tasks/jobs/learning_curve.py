@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from sketchrec.learning.few_examples import rank_examples, select_examples
 from sketchrec.learning.folds import Fold
-from sketchrec.recognizer import Recognizer
+from sketchrec.model import Model
 from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
-from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog
 from tasks.storage.layout import TRAINING_NAME
+from tasks.storage.shards import ROWS_NAME
 from tasks.storage.step_rows import replace_index_with_digest
 
 # Over all folds. It bounds the cost on large corpora.
@@ -25,7 +25,7 @@ def evaluate_few_examples(
     ingestion: Artifact,
     fold: Fold,
     fold_count: int,
-    recognizer: Recognizer,
+    model: Model,
     example_counts: Sequence[int],
 ) -> None:
     with artifact.create(record) as directory:
@@ -34,7 +34,7 @@ def evaluate_few_examples(
         training_ids = catalog.table["sketch_id"].take(fold.training)
         symbols = symbols.append_column("index", pc.index_in(symbols["sketch_id"], training_ids))
         symbols = symbols.drop_null().sort_by("index")
-        generator = np.random.default_rng([recognizer.seed, int(catalog.digests[fold.training[0]], 16)])
+        generator = np.random.default_rng([model.seed, int(catalog.digests[fold.training[0]], 16)])
         ranks = rank_examples(symbols["label"].to_pylist(), generator)
         symbols, ranks = symbols.filter(ranks < max(example_counts)), ranks[ranks < max(example_counts)]
         training_indices, sketch_indices = np.unique(symbols["index"].to_numpy(), return_inverse=True)
@@ -50,9 +50,9 @@ def evaluate_few_examples(
 
         tables = []
         for example_count in example_counts:
-            recognizer.fit(select_examples(training, examples[ranks < example_count].tolist()))
+            fitted = model.fit_steps(select_examples(training, examples[ranks < example_count].tolist()))
             table = replace_index_with_digest(
-                recognizer.predict(test), [catalog.digests[row] for row in test_rows]
+                fitted.compute_predictions(test), [catalog.digests[row] for row in test_rows]
             )
             tables.append(
                 table.append_column("example_count", [np.full(len(table), example_count, np.int32)])

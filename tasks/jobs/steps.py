@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.chain import hide_labels
 from sketchrec.errors import InputError
+from sketchrec.learning.visibility import get_visible_sketches
 from sketchrec.step import Batch, FittedStep, MethodKind, Step
 from sketchrec.utils.array_table import encode_arrays
 from tasks.jobs.isolation import write_rows
 from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
-from tasks.storage.batches import BatchSet, Location
 from tasks.storage.layout import STATE_NAME, TRAINING_NAME
+from tasks.storage.shards import Location, ShardSet
 from tasks.storage.sketch_rows import load_stored_sketches
 from tasks.storage.step_rows import load_states, read_step_table
 
@@ -66,16 +66,16 @@ def fit_step(
 
 
 def transform_batch(
-    batch_set: BatchSet,
+    shard_set: ShardSet,
     digests: Sequence[str],
     step: Step,
     kind: MethodKind,
     source: StepInput,
     options: Batch,
 ) -> None:
-    with batch_set.create_batch() as writer:
+    with shard_set.create_shard() as writer:
         sketches = load_stored_sketches(source.root, source.sketches)
-        visible = sketches if options.is_training else hide_labels(sketches, kind)
+        visible = get_visible_sketches(sketches, kind, options)
         states = load_states(source.states)
 
         def transform_subset(indices: Sequence[int]) -> pa.Table:

@@ -13,8 +13,8 @@ from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.step import MethodKind
 from sketchrec.utils.chunks import iterate_chunks
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
-from tasks.storage.batches import ROWS_NAME
 from tasks.storage.catalog import Catalog
+from tasks.storage.shards import ROWS_NAME
 from tasks.storage.step_rows import load_failures, load_index, read_step_table
 
 CHUNK_SKETCH_COUNT = 5000

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from sketchrec.registry import get_method
-from tasks.runs.plan import Plan, parse_plan
+from tasks.runs.plan import Plan
 from tasks.runs.stored_run import RunLayout
-from tasks.stages.folds import Folds, get_folds
-from tasks.stages.ingestion import Ingest
+from tasks.stages.folds import SplitFolds, get_folds
+from tasks.stages.ingestion import IngestFiles
 from tasks.stages.learning_curve import list_learning_curves
-from tasks.stages.recognition import Recognize
+from tasks.stages.recognition import ApplyModel
 from tasks.stages.steps import get_step_graph
 
 
-def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str, Any]:
+def describe_run(plan: Plan, rejection_count: int | None = None) -> dict[str, Any]:
     """Return `sketchrec.run.Run.description` without `stages`. `rejection_count` includes later stages'."""
-    plan, ingestion = parse_plan(plan_json), Ingest(plan_json).artifact.read_record()
+    plan, ingestion = plan, IngestFiles(plan).artifact.read_record()
     listed_count = plan.get_artifact(plan.sources).read_record()["files"]["files.parquet"]["row_count"]
     protocol = {"protocol": "", "is_writer_independent": False}
     if plan.model:
@@ -28,7 +28,7 @@ def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str
         )
         protocol["protocol"] = f"Recognition with a model file{note}."
     if plan.has_folds:
-        folds = Folds(plan_json).artifact.read_record()
+        folds = SplitFolds(plan).artifact.read_record()
         protocol = {key: folds[key] for key in protocol}
     return {
         "task": plan.task,
@@ -39,7 +39,9 @@ def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str
         "box_margin": plan.manifest.box_margin,
         "methods": {method: get_method(method).kind for method in plan.methods},
         "parameters": {
-            step: values for method in plan.methods for step, values in plan.get_parameters(method).items()
+            step: values
+            for method in plan.methods
+            for step, values in plan.get_method(method).get_parameters().items()
         },
         "counts": {
             "files": ingestion["read_file_count"],
@@ -50,20 +52,19 @@ def describe_run(plan_json: str, rejection_count: int | None = None) -> dict[str
     }
 
 
-def describe_layout(plan_json: str) -> RunLayout:
-    plan = parse_plan(plan_json)
-    layout = RunLayout(sources=plan.sources, ingest=Ingest(plan_json).artifact.name)
+def describe_layout(plan: Plan) -> RunLayout:
+    layout = RunLayout(sources=plan.sources, ingest=IngestFiles(plan).artifact.name)
     if plan.model:
-        last_step = get_method(plan.methods[0]).steps[-1].name
+        last_step = get_method(plan.methods[0]).step_names[-1]
         layout |= {
             "model": plan.model,
-            "steps": {plan.methods[0]: [{last_step: Recognize(plan_json).artifact.name}]},
+            "steps": {plan.methods[0]: [{last_step: ApplyModel(plan).artifact.name}]},
         }
     if plan.has_folds:
-        layout |= {"folds": Folds(plan_json).artifact.name, "states": {}, "steps": {}}
-        layout["fitted"] = [[] for _ in get_folds(plan_json)]
+        layout |= {"folds": SplitFolds(plan).artifact.name, "states": {}, "steps": {}}
+        layout["fitted"] = [[] for _ in get_folds(plan)]
         for method in plan.methods:
-            graph = get_step_graph(plan_json, method)
+            graph = get_step_graph(plan, method)
             layout["states"][method] = [
                 {step: node.name for step, node in fold.items()} for fold in graph.fit_nodes
             ]
@@ -72,7 +73,7 @@ def describe_layout(plan_json: str) -> RunLayout:
             ]
             for names, fit_nodes in zip(layout["fitted"], graph.fit_nodes, strict=True):
                 names += [fit_node.name for fit_node in fit_nodes.values()]
-        for stage in list_learning_curves(plan_json):
+        for stage in list_learning_curves(plan):
             for names, cache_key in zip(layout["fitted"], stage.cache_keys, strict=True):
                 names.append(cache_key.name)
     return layout
@@ -81,7 +82,7 @@ def describe_layout(plan_json: str) -> RunLayout:
 def summarize_stages(plan: Plan, artifact_names: Iterable[str]) -> list[dict[str, Any]]:
     """Return each stage's duration, summed over workers, and its counts of computed and cached units.
 
-    A unit is a file or a sketch in a stage with batches, else an artifact. A cached stage has the duration of
+    A unit is a file or a sketch in a stage with shards, else an artifact. A cached stage has the duration of
     its computation.
     """
     stages: dict[str, dict[str, Any]] = {}

@@ -1,17 +1,16 @@
 """The resolved configuration of one execution of an entry task."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from schemas.manifest import Manifest
-from sketchrec.chain import Chain
 from sketchrec.registry import get_method
+from sketchrec.step import Method
 from tasks.storage.artifact import Artifact, ArtifactRecord
-from tasks.storage.batches import BatchSet
 from tasks.storage.keys import CacheKey
+from tasks.storage.shards import ShardSet
 
 
 class Plan(BaseModel):
@@ -27,6 +26,7 @@ class Plan(BaseModel):
     task: str
     invocation: str
     start_time: float
+    input_signature: str
     artifact_directory: Path
     output_path: Path
     corpus_name: str
@@ -46,21 +46,19 @@ class Plan(BaseModel):
     batch_size: int
     dask_scheduler: str
 
-    def get_parameters(self, method: str) -> dict[str, dict[str, Any]]:
-        """Return all parameter values of a method, including the defaults, by step name."""
-        return Chain.from_method(get_method(method), self.parameters).get_parameters()
+    def __hash__(self) -> int:
+        return hash((self.invocation, self.methods))
+
+    def get_method(self, name: str) -> Method:
+        """Return a method with this plan's parameter values."""
+        return get_method(name).configure_steps(self.parameters)
 
     def get_artifact(self, name: str) -> Artifact:
         return Artifact(self.artifact_directory, name)
 
-    def get_batch_set(self, cache_key: CacheKey) -> BatchSet:
-        return BatchSet(self.artifact_directory, cache_key.name, self.invocation)
+    def get_shard_set(self, cache_key: CacheKey) -> ShardSet:
+        return ShardSet(self.artifact_directory, cache_key.name, self.invocation)
 
     def build_record(self, cache_key: CacheKey, upstream: list[str], **details: Any) -> ArtifactRecord:
         """Return the start of an artifact's record. `upstream` names the artifacts that it is built from."""
         return cache_key.description | {"invocation": self.invocation, "upstream": upstream, **details}
-
-
-@lru_cache(maxsize=64)
-def parse_plan(plan_json: str) -> Plan:
-    return Plan.model_validate_json(plan_json)

@@ -3,14 +3,15 @@
 Folds share an artifact wherever its key is the same, as for the steps ahead of the first fitted one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from sketchrec.chain import Chain, select_fit_subset
 from sketchrec.learning.folds import Fold
-from sketchrec.step import Batch, FittedStep, Step
+from sketchrec.learning.visibility import Visibility
+from sketchrec.step import Batch, FittedStep, Method, Step
 from tasks.runs.plan import Plan
 from tasks.storage.catalog import Catalog
 from tasks.storage.keys import CacheKey, hash_value
@@ -22,7 +23,7 @@ JOB_MODULE = "tasks.jobs.steps"
 class TransformNode:
     """A step's transform under one model. `is_required` flags the catalog rows that it must process.
 
-    `cache_key` is the key of its batches, and `name` the artifact that indexes the required rows.
+    `cache_key` is the key of its shards, and `name` the artifact that indexes the required rows.
     """
 
     cache_key: CacheKey
@@ -53,28 +54,29 @@ class FitNode:
 
 
 class StepGraph:
-    """The fit_nodes and transform_nodes of one method.
+    """The fit and transform nodes of one method.
 
     Attributes:
-        transform_nodes: By step name, the distinct transform_nodes by cache_key name.
-        fit_nodes: By fold, the fit_nodes by step name.
-        predictions: By fold, the transform_nodes to its test sketches by step name.
+        transform_nodes: By step name, the distinct nodes by the name of their cache key.
+        fit_nodes: By fold, the nodes by step name.
+        predictions: By fold, the transform nodes of its test sketches by step name.
     """
 
-    def __init__(self, plan: Plan, chain: Chain, catalog: Catalog, folds: list[Fold]) -> None:
-        self.plan, self.chain, self.catalog = plan, chain, catalog
-        self.transform_nodes: dict[str, dict[str, TransformNode]] = {name: {} for name in chain.steps}
+    def __init__(self, plan: Plan, method: Method, catalog: Catalog, folds: list[Fold]) -> None:
+        self.plan, self.method, self.catalog = plan, method, catalog
+        self.visibility = Visibility(method.kind, plan.seed, plan.manifest.symmetry, plan.manifest.box_margin)
+        self.transform_nodes: dict[str, dict[str, TransformNode]] = {name: {} for name in method.steps}
         self.fit_nodes: list[dict[str, FitNode]] = []
         self.predictions: list[dict[str, TransformNode]] = []
         for fold in folds:
             fit_nodes: dict[str, FitNode] = {}
             self.fit_nodes.append(fit_nodes)
-            for step in chain.steps.values():
+            for step in method.steps.values():
                 if isinstance(step, FittedStep):
                     fit_nodes[step.name] = self._add_fit_node(step, fold, fit_nodes)
             if plan.is_evaluation:
                 self.predictions.append(
-                    self._add_transform_nodes([chain.last_step.name], fold.test, False, fit_nodes)
+                    self._add_transform_nodes([method.last_step.name], fold.test, False, fit_nodes)
                 )
 
         @cache
@@ -83,82 +85,48 @@ class StepGraph:
                 sorted({catalog.digests[row] for row in np.flatnonzero(np.frombuffer(flags, bool))})
             )
 
-        for transform_nodes in self.transform_nodes.values():
-            for transform_node in transform_nodes.values():
-                transform_node.index_key = transform_node.cache_key.extend(
-                    sketches=hash_rows(transform_node.is_required.tobytes())
-                )
+        for nodes in self.transform_nodes.values():
+            for node in nodes.values():
+                node.index_key = node.cache_key.extend(sketches=hash_rows(node.is_required.tobytes()))
 
     def _build_key(
-        self, stage: str, step: Step, inputs: dict[str, TransformNode], **other: object
+        self, stage: str, step: Step, options: Batch, inputs: dict[str, TransformNode], **other: object
     ) -> CacheKey:
-        keys = {"steps": {name: transform_node.cache_key.name for name, transform_node in inputs.items()}}
+        values = {
+            "steps": {name: node.cache_key.name for name, node in inputs.items()},
+            "kind": self.method.kind,
+            **{name: getattr(options, name) for name in ("is_training", "symmetry", "box_margin", "seed")},
+        }
         modules = (JOB_MODULE, type(step).__module__)
-        return CacheKey(
-            stage, modules, step.model_dump(mode="json"), keys | {"kind": self.chain.kind, **other}
-        )
-
-    def _get_box_margin(self) -> float:
-        return self.plan.manifest.box_margin if self.chain.kind == "detection" else 0.0
+        return CacheKey(stage, modules, step.model_dump(mode="json"), values | other)
 
     def _select_states(self, name: str, fit_nodes: dict[str, FitNode]) -> dict[str, FitNode]:
-        return {
-            step.name: fit_nodes[step.name] for step in self.chain.get_lineage(name) if step.name in fit_nodes
-        }
+        lineage = self.method.get_lineage([name])
+        return {step.name: fit_nodes[step.name] for step in lineage if step.name in fit_nodes}
 
     def _add_fit_node(self, step: FittedStep, fold: Fold, fit_nodes: dict[str, FitNode]) -> FitNode:
-        indices = select_fit_subset(step, fold.is_calibration)
-        rows, is_calibration = fold.training[indices], fold.is_calibration[indices]
-        lineage = self._add_transform_nodes(step.inputs, rows, step.fit_subset != "calibration", fit_nodes)
+        indices, options, has_training_rows = self.visibility.get_fit_input(step, fold.is_calibration)
+        rows = fold.training[indices]
+        lineage = self._add_transform_nodes(step.inputs, rows, has_training_rows, fit_nodes)
         inputs = {name: lineage[name] for name in step.inputs}
         training = self.catalog.table.select(["digest", "writer_id"]).take(rows).to_pydict()
-        options = {
-            "seed": self.plan.seed,
-            "symmetry": self.plan.manifest.symmetry,
-            "box_margin": self._get_box_margin(),
-        }
-        cache_key = self._build_key(
-            f"{step.name}.fit",
-            step,
-            inputs,
-            sketches=hash_value([training, is_calibration.tolist()]),
-            **options,
-        )
-        batch = Batch((), is_calibration=is_calibration, **options)  # type: ignore[arg-type]
-        return FitNode(cache_key, batch, inputs, self._select_states(step.name, fit_nodes), rows)
+        sketches = hash_value([training, options.is_calibration.tolist()])
+        cache_key = self._build_key(f"{step.name}.fit", step, options, inputs, sketches=sketches)
+        return FitNode(cache_key, options, inputs, self._select_states(step.name, fit_nodes), rows)
 
     def _add_transform_nodes(
-        self,
-        names: tuple[str, ...] | list[str],
-        rows: np.ndarray,
-        is_training: bool,
-        fit_nodes: dict[str, FitNode],
+        self, names: Sequence[str], rows: np.ndarray, has_training_rows: bool, fit_nodes: dict[str, FitNode]
     ) -> dict[str, TransformNode]:
         """Require `rows` of the steps `names` and of their upstream steps, and return their nodes."""
-        required = {step.name for name in names for step in self.chain.get_lineage(name)}
         lineage: dict[str, TransformNode] = {}
-        for step in (step for step in self.chain.steps.values() if step.name in required):
-            reads_labels = is_training and step.samples_training_rows
-            options = Batch(
-                (),
-                is_training=reads_labels,
-                box_margin=self._get_box_margin(),
-                seed=self.plan.seed * reads_labels,
-            )
+        for step in self.method.get_lineage(names):
+            options = self.visibility.get_transform_options(step, has_training_rows)
             inputs = {name: lineage[name] for name in step.inputs}
-            cache_key = self._build_key(
-                step.name,
-                step,
-                inputs,
-                state=fit_nodes[step.name].name if step.name in fit_nodes else None,
-                is_training=options.is_training,
-                box_margin=options.box_margin,
-                seed=options.seed,
-            )
+            state = fit_nodes[step.name].name if step.name in fit_nodes else None
+            cache_key = self._build_key(step.name, step, options, inputs, state=state)
             states = self._select_states(step.name, fit_nodes)
-            transform_node = TransformNode(
-                cache_key, options, inputs, states, np.zeros(len(self.catalog.table), bool), cache_key
-            )
-            lineage[step.name] = self.transform_nodes[step.name].setdefault(cache_key.name, transform_node)
+            is_required = np.zeros(len(self.catalog.table), bool)
+            node = TransformNode(cache_key, options, inputs, states, is_required, cache_key)
+            lineage[step.name] = self.transform_nodes[step.name].setdefault(cache_key.name, node)
             lineage[step.name].is_required[rows] = True
         return lineage

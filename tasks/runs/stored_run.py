@@ -1,24 +1,27 @@
 """Access to a run's sketches, step tables and states in the artifact directory."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypedDict
 
 import pyarrow as pa
-import pyarrow.compute as pc
+lazy import pyarrow.compute as pc
 
 from sketchrec.errors import InputError
-from sketchrec.sketch import Sketch
-from sketchrec.step import State
 from tasks.storage.artifact import Artifact
-from tasks.storage.batches import Location
-from tasks.storage.catalog import Catalog
-from tasks.storage.layout import FOLDS_NAME, MODEL_NAME
-from tasks.storage.step_rows import load_index, load_states, read_step_table
-lazy from sketchrec.io.models.model_file import load_model
-lazy from sketchrec.recognizer import Recognizer
+from tasks.storage.layout import FOLDS_NAME, MODEL_NAME, STAGES
+lazy from sketchrec.io.models.model_file import read_model
+lazy from sketchrec.model import Model
+lazy from sketchrec.registry import get_method
+lazy from sketchrec.sketch import Sketch
+lazy from sketchrec.step import State
+lazy from tasks.storage.catalog import Catalog
+lazy from tasks.storage.shards import Location
+lazy from tasks.storage.step_rows import load_index, load_states, read_step_table
 
 
 class RunLayout(TypedDict, total=False):
@@ -39,12 +42,40 @@ class RunLayout(TypedDict, total=False):
 
 @dataclass
 class StoredRun:
-    """The implementation of `sketchrec.run.Run`."""
+    """A run in the artifact directory `root`. It has the interface `sketchrec.run.Run`.
 
-    directory: Path
-    description: dict[str, Any]
+    For a finished run, `description` is the whole content of its record, the file `record_path`. `directory`
+    is valid inside `open_files`, and in the stages that add result files.
+    """
+
     root: Path
+    description: dict[str, Any]
     layout: RunLayout
+    record_path: Path = Path()
+    directory: Path = Path()
+    _indexes: dict[str, dict[str, Location]] = field(default_factory=dict)
+
+    @property
+    def run_id(self) -> str:
+        return self.description["run_id"]
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        return [Artifact(self.root, name) for name in self.description["artifacts"]]
+
+    @contextmanager
+    def open_files(self) -> Iterator[Self]:
+        """Yield the run with its result files, even if a later run has replaced the published ones."""
+        for artifact in self.artifacts:
+            if error := artifact.find_error():
+                raise InputError(
+                    f"artifact {artifact.name} of run {self.run_id} in {self.root} is unusable ({error}); "
+                    f"run {self.description['task']} again to rebuild it"
+                )
+        with TemporaryDirectory() as directory:
+            for name, path in self.description["files"].items():
+                Path(directory, name).symlink_to(self.root / STAGES / path)
+            yield replace(self, directory=Path(directory))
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -59,14 +90,9 @@ class StoredRun:
         return dict(zip(table["sketch_id"].to_pylist(), table["fold"].to_pylist(), strict=True))
 
     @cached_property
-    def _recognizer(self) -> Recognizer:
-        return load_model(
-            Artifact(self.root, self.layout["model"]).path / MODEL_NAME, self.description["box_margin"]
-        )
-
-    @cached_property
-    def _indexes(self) -> dict[str, dict[str, Location]]:
-        return {}
+    def _applied_model(self) -> Model:
+        path = Artifact(self.root, self.layout["model"]).path / MODEL_NAME
+        return read_model(path, self.description["box_margin"])
 
     def load_index(self, name: str) -> dict[str, Location]:
         if name not in self._indexes:
@@ -79,7 +105,7 @@ class StoredRun:
     def load_step_table(self, method: str, step_name: str, sketch_ids: Sequence[str]) -> pa.Table:
         folds = self.layout["steps"][method]
         if step_name not in folds[0]:
-            return self._recognizer.transform(self.load_sketches(sketch_ids))[step_name]
+            return self._applied_model.compute_tables(self.load_sketches(sketch_ids))[step_name]
         locations = []
         for sketch_id, row in zip(sketch_ids, self.catalog.find_indices(sketch_ids), strict=True):
             index = self.load_index(folds[self.fold_by_sketch.get(sketch_id, 0)][step_name])
@@ -89,7 +115,13 @@ class StoredRun:
         return read_step_table(self.root, locations)
 
     def load_states(self, method: str, sketch_id: str) -> dict[str, State]:
+        return self.load_model(method, sketch_id).states
+
+    def load_model(self, method: str, sketch_id: str) -> Model:
+        """Return the model that predicted the given test sketch."""
         if "model" in self.layout:
-            return self._recognizer.states_
+            return self._applied_model
         names = self.layout["states"][method][self.fold_by_sketch.get(sketch_id, 0)]
-        return load_states({step_name: Artifact(self.root, name) for step_name, name in names.items()})
+        states = load_states({step_name: Artifact(self.root, name) for step_name, name in names.items()})
+        configured = get_method(method).configure_steps(self.description["parameters"])
+        return Model(configured, box_margin=self.description["box_margin"], states=states)

@@ -2,24 +2,43 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import luigi
+from luigi.parameter import ParameterVisibility
 
-from tasks.runs.plan import Plan, parse_plan
+from tasks.runs.plan import Plan
 from tasks.storage.artifact import RECORD_NAME, Artifact
 from tasks.storage.keys import CacheKey, hash_value
 from tasks.storage.layout import LOCKS
 from tasks.storage.locks import hold_lock
 
 
+class PlanParameter(luigi.Parameter):
+    """A `Plan`, which Luigi passes between its processes as JSON and leaves out of its web page."""
+
+    def __init__(self) -> None:
+        super().__init__(visibility=ParameterVisibility.HIDDEN)
+
+    def parse(self, text: str) -> Plan:
+        return Plan.model_validate_json(text)
+
+    def serialize(self, plan: Plan) -> str:
+        return plan.model_dump_json()
+
+
 class Stage(luigi.Task):
     """A task whose artifacts are named by content, so that their presence proves them current."""
 
-    plan_json = luigi.Parameter()
+    # Luigi's registry holds the command of the same family, from `pipeline.stage_commands`.
+    _visible_in_registry = False
+    task_id: str
+    plan: Plan = PlanParameter()
 
-    @cached_property
-    def plan(self) -> Plan:
-        return parse_plan(self.plan_json)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Luigi derives the identifier from the visible parameters only.
+        self.task_id = f"{self.task_family}_{hash_value(self.to_str_params())}"
 
     def get_cache_keys(self) -> list[CacheKey]:
         raise NotImplementedError
@@ -52,8 +71,7 @@ class Stage(luigi.Task):
                 self.build_artifacts(missing)
 
     def __repr__(self) -> str:
-        values = (value for name, value in self.param_kwargs.items() if name != "plan_json")
-        return f"{self.task_family}({', '.join(values)})"
+        return f"{self.task_family}({', '.join(self.to_str_params(only_public=True).values())})"
 
 
 class SingleArtifactStage(Stage):

@@ -4,15 +4,16 @@ from functools import lru_cache
 
 from sketchrec.learning.folds import Fold
 from tasks.jobs.folds import load_folds, write_folds
+from tasks.runs.plan import Plan
 from tasks.stages.base import SingleArtifactStage
-from tasks.stages.ingestion import Ingest, get_catalog
+from tasks.stages.ingestion import IngestFiles, get_catalog
 from tasks.storage.artifact import Artifact
 from tasks.storage.keys import CacheKey
 
 
-class Folds(SingleArtifactStage):
-    def requires(self) -> Ingest:
-        return Ingest(self.plan_json)
+class SplitFolds(SingleArtifactStage):
+    def requires(self) -> IngestFiles:
+        return IngestFiles(self.plan)
 
     def get_cache_key(self) -> CacheKey:
         parameters = self.plan.manifest.model_dump(mode="json", include={"fold_count", "split"})
@@ -24,11 +25,9 @@ class Folds(SingleArtifactStage):
     def build_artifact(self, artifact: Artifact) -> None:
         plan = self.plan
         record = plan.build_record(self.cache_key, [self.requires().artifact.name])
-        write_folds(
-            artifact, record, get_catalog(self.plan_json), plan.manifest, plan.seed, plan.is_evaluation
-        )
+        write_folds(artifact, record, get_catalog(self.plan), plan.manifest, plan.seed, plan.is_evaluation)
 
 
 @lru_cache(maxsize=4)
-def get_folds(plan_json: str) -> list[Fold]:
-    return load_folds(Folds(plan_json).artifact, get_catalog(plan_json))
+def get_folds(plan: Plan) -> list[Fold]:
+    return load_folds(SplitFolds(plan).artifact, get_catalog(plan))

@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from tasks.execution.executors import Job, run_jobs, split_items
-from tasks.runs.plan import parse_plan
+from tasks.runs.plan import Plan
 from tasks.runs.sources import load_file_jobs
 from tasks.stages.base import SingleArtifactStage
 from tasks.storage.artifact import Artifact
@@ -13,27 +13,27 @@ from tasks.storage.keys import CacheKey
 lazy from tasks.jobs.ingestion import build_catalog, ingest_files
 lazy from tasks.jobs.strokes import write_strokes
 
-MIN_BATCH_BYTES = 2**20
-MAX_BATCH_BYTES = 2**25
+MIN_SHARD_BYTES = 2**20
+MAX_SHARD_BYTES = 2**25
 FILE_KEY = CacheKey("ingest", ("tasks.jobs.ingestion",))
 
 
-class Ingest(SingleArtifactStage):
+class IngestFiles(SingleArtifactStage):
     """Parse the files whose content is new, and build the catalog."""
 
     def get_cache_key(self) -> CacheKey:
         return FILE_KEY.extend(sources=self.plan.sources)
 
     def build_artifact(self, artifact: Artifact) -> None:
-        plan, batch_set = self.plan, self.plan.get_batch_set(FILE_KEY)
+        plan, shard_set = self.plan, self.plan.get_shard_set(FILE_KEY)
         files = load_file_jobs(plan)
-        locations = batch_set.load_locations()
+        locations = shard_set.load_locations()
         if missing := [file for file in files if file.key not in locations]:
-            ingest_batch = partial(ingest_files, batch_set, Path.from_uri(plan.corpus_root))
-            batches = split_items([file.size for file in missing], plan, MIN_BATCH_BYTES, MAX_BATCH_BYTES)
-            jobs = [Job(partial(ingest_batch, missing[batch]), len(missing[batch])) for batch in batches]
+            ingest_shard = partial(ingest_files, shard_set, Path.from_uri(plan.corpus_root))
+            shards = split_items([file.size for file in missing], plan, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
+            jobs = [Job(partial(ingest_shard, missing[shard]), len(missing[shard])) for shard in shards]
             run_jobs(plan, "ingest", "files", FILE_KEY.modules, jobs)
-            locations = batch_set.load_locations()
+            locations = shard_set.load_locations()
         file_locations = [locations[file.key] for file in files]
         read_paths = {
             file.path
@@ -44,7 +44,7 @@ class Ingest(SingleArtifactStage):
             self.cache_key,
             [plan.sources],
             read_file_count=len(read_paths),
-            **batch_set.describe_usage(file_locations),
+            **shard_set.describe_usage(file_locations),
         )
         build_catalog(artifact, record, file_locations)
 
@@ -53,9 +53,9 @@ class Ingest(SingleArtifactStage):
         return [self.artifact.name, self.artifact.read_record()["files"]["rejections.parquet"]["checksum"]]
 
 
-class Strokes(SingleArtifactStage):
-    def requires(self) -> Ingest:
-        return Ingest(self.plan_json)
+class WriteStrokes(SingleArtifactStage):
+    def requires(self) -> IngestFiles:
+        return IngestFiles(self.plan)
 
     def get_cache_key(self) -> CacheKey:
         return CacheKey(
@@ -69,9 +69,9 @@ class Strokes(SingleArtifactStage):
 
 @lru_cache(maxsize=1)
 def load_catalog(artifact: Artifact, invocation: str) -> Catalog:
-    """Cache by `invocation` too: a rebuilt artifact has the same name and other batches."""
+    """Cache by `invocation` too: a rebuilt artifact has the same name and other shards."""
     return Catalog(artifact)
 
 
-def get_catalog(plan_json: str) -> Catalog:
-    return load_catalog(Ingest(plan_json).artifact, parse_plan(plan_json).invocation)
+def get_catalog(plan: Plan) -> Catalog:
+    return load_catalog(IngestFiles(plan).artifact, plan.invocation)

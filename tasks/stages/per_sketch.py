@@ -1,4 +1,4 @@
-"""Incremental computation of per-sketch rows: only sketches whose digest is in no batch are processed."""
+"""Incremental computation of per-sketch rows: only sketches whose digest is in no shard are processed."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,27 +8,27 @@ import pyarrow as pa
 from tasks.execution.executors import Function, Job, run_jobs, split_items
 from tasks.runs.plan import Plan
 from tasks.storage.artifact import ArtifactRecord, write_table
-from tasks.storage.batches import BatchSet, encode_locations
 from tasks.storage.catalog import Catalog
 from tasks.storage.keys import CacheKey
+from tasks.storage.shards import ShardSet, encode_locations
 from tasks.storage.step_rows import INDEX_NAME
 
-MIN_BATCH_POINT_COUNT = 4000
-MAX_BATCH_POINT_COUNT = 150_000
+MIN_SHARD_POINT_COUNT = 4000
+MAX_SHARD_POINT_COUNT = 150_000
 
 
 @dataclass(frozen=True)
 class RowRequest:
     """The catalog rows `rows` under `cache_key`, to be indexed by the artifact of `index_key`.
 
-    `build_function(batch_set, digests, rows)` returns the job function for one batch.
+    `build_function(shard_set, digests, rows)` returns the job function for one shard.
     """
 
     cache_key: CacheKey
     index_key: CacheKey
     upstream: list[str]
     rows: Iterable[int]
-    build_function: Callable[[BatchSet, list[str], list[int]], Function]
+    build_function: Callable[[ShardSet, list[str], list[int]], Function]
 
 
 def compute_rows(
@@ -37,24 +37,24 @@ def compute_rows(
     """Compute the missing rows of all requests as one set of jobs. Return the records of their indexes."""
     point_counts = catalog.table["point_count"].to_numpy()
     row_by_digest = [{catalog.digests[row]: row for row in request.rows} for request in requests]
-    batch_sets = [plan.get_batch_set(request.cache_key) for request in requests]
+    shard_sets = [plan.get_shard_set(request.cache_key) for request in requests]
     jobs = []
-    for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
-        finished = batch_set.load_locations()
+    for request, required, shard_set in zip(requests, row_by_digest, shard_sets, strict=True):
+        finished = shard_set.load_locations()
         missing = [row for digest, row in required.items() if digest not in finished]
         weights = point_counts[missing].tolist()
-        for batch in split_items(weights, plan, MIN_BATCH_POINT_COUNT, MAX_BATCH_POINT_COUNT, len(requests)):
-            rows = missing[batch]
+        for shard in split_items(weights, plan, MIN_SHARD_POINT_COUNT, MAX_SHARD_POINT_COUNT, len(requests)):
+            rows = missing[shard]
             digests = [catalog.digests[row] for row in rows]
-            jobs.append(Job(request.build_function(batch_set, digests, rows), len(rows)))
+            jobs.append(Job(request.build_function(shard_set, digests, rows), len(rows)))
     run_jobs(plan, title, "sketches", requests[0].cache_key.modules, jobs)
 
     records = []
-    for request, required, batch_set in zip(requests, row_by_digest, batch_sets, strict=True):
-        finished = batch_set.load_locations()
+    for request, required, shard_set in zip(requests, row_by_digest, shard_sets, strict=True):
+        finished = shard_set.load_locations()
         locations = [finished[digest] for digest in required]
         records.append(
-            plan.build_record(request.index_key, request.upstream, **batch_set.describe_usage(locations))
+            plan.build_record(request.index_key, request.upstream, **shard_set.describe_usage(locations))
         )
         with plan.get_artifact(request.index_key.name).create(records[-1]) as directory:
             write_table(

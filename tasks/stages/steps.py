@@ -1,47 +1,44 @@
-"""The two stages of every step of every method. Each one runs all folds in parallel."""
+"""The stages that fit and apply a step, as named task families. Each runs all folds in parallel."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import cast
+from typing import ClassVar, cast
 
 import luigi
 import numpy as np
 
-from sketchrec.chain import Chain
-from sketchrec.registry import get_method
-from sketchrec.step import FittedStep
+from sketchrec.registry import METHOD_MODULES, get_method
+from sketchrec.step import FittedStep, Step
 from tasks.execution.executors import Function, Job, run_jobs
 from tasks.jobs.steps import StepInput, fit_step, transform_batch
-from tasks.runs.plan import parse_plan
+from tasks.runs.plan import Plan
 from tasks.runs.step_graph import FitNode, StepGraph, TransformNode
 from tasks.stages.base import Stage
-from tasks.stages.folds import Folds, get_folds
+from tasks.stages.folds import SplitFolds, get_folds
 from tasks.stages.ingestion import get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows
-from tasks.storage.batches import BatchSet
 from tasks.storage.keys import CacheKey
+from tasks.storage.shards import ShardSet
 from tasks.storage.step_rows import load_index
 
 
 @lru_cache(maxsize=64)
-def get_step_graph(plan_json: str, method: str) -> StepGraph:
-    plan = parse_plan(plan_json)
-    chain = Chain.from_method(get_method(method), plan.parameters)
-    return StepGraph(plan, chain, get_catalog(plan_json), get_folds(plan_json))
+def get_step_graph(plan: Plan, method: str) -> StepGraph:
+    return StepGraph(plan, plan.get_method(method), get_catalog(plan), get_folds(plan))
 
 
 class StepStage(Stage):
     method = luigi.Parameter()
-    step_name = luigi.Parameter()
+    step_name: ClassVar[str]
 
     @property
     def graph(self) -> StepGraph:
-        return get_step_graph(self.plan_json, self.method)
+        return get_step_graph(self.plan, self.method)
 
     def requires(self) -> list[Stage]:
-        inputs = self.graph.chain.steps[self.step_name].inputs
-        return [Folds(self.plan_json), *(Transform(self.plan_json, self.method, name) for name in inputs)]
+        inputs = self.graph.method.steps[self.step_name].inputs
+        return [SplitFolds(self.plan), *(TRANSFORM_STAGES[name](self.plan, self.method) for name in inputs)]
 
     def list_upstream(self, node: TransformNode | FitNode) -> list[str]:
         own_state = [node.states[self.step_name].name] if self.step_name in node.states else []
@@ -65,7 +62,7 @@ class InputLocator:
         return StepInput(self.plan.artifact_directory, self.catalog.locate_sketches(rows), tables, states)
 
 
-class Fit(StepStage):
+class FitStage(StepStage):
     def get_fit_nodes(self) -> list[FitNode]:
         return [fit_nodes[self.step_name] for fit_nodes in self.graph.fit_nodes]
 
@@ -74,13 +71,13 @@ class Fit(StepStage):
 
     def build_artifacts(self, missing: set[str]) -> None:
         plan, locator = self.plan, InputLocator(self.graph)
-        step = cast(FittedStep, self.graph.chain.steps[self.step_name])
+        step = cast(FittedStep, self.graph.method.steps[self.step_name])
         fit_nodes = {fit_node.name: fit_node for fit_node in self.get_fit_nodes() if fit_node.name in missing}
         thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fit_nodes))
         jobs = []
         for name, fit_node in fit_nodes.items():
             record = plan.build_record(
-                fit_node.cache_key, [Folds(self.plan_json).artifact.name, *self.list_upstream(fit_node)]
+                fit_node.cache_key, [SplitFolds(self.plan).artifact.name, *self.list_upstream(fit_node)]
             )
             source = locator.locate_input(fit_node, fit_node.rows.tolist())
             options = replace(fit_node.options, thread_count=thread_count)
@@ -90,12 +87,12 @@ class Fit(StepStage):
         )
 
 
-class Transform(StepStage):
+class TransformStage(StepStage):
     def requires(self) -> list[Stage]:
-        is_fitted = isinstance(self.graph.chain.steps[self.step_name], FittedStep)
+        is_fitted = isinstance(self.graph.method.steps[self.step_name], FittedStep)
         return [
             *super().requires(),
-            *([Fit(self.plan_json, self.method, self.step_name)] if is_fitted else []),
+            *([FIT_STAGES[self.step_name](self.plan, self.method)] if is_fitted else []),
         ]
 
     def get_cache_keys(self) -> list[CacheKey]:
@@ -105,13 +102,13 @@ class Transform(StepStage):
 
     def build_artifacts(self, missing: set[str]) -> None:
         graph, locator = self.graph, InputLocator(self.graph)
-        step, kind = graph.chain.steps[self.step_name], graph.chain.kind
+        step, kind = graph.method.steps[self.step_name], graph.method.kind
 
         def build_function(
-            node: TransformNode, batch_set: BatchSet, digests: list[str], rows: list[int]
+            node: TransformNode, shard_set: ShardSet, digests: list[str], rows: list[int]
         ) -> Function:
             source = locator.locate_input(node, rows)
-            return partial(transform_batch, batch_set, digests, step, kind, source, node.options)
+            return partial(transform_batch, shard_set, digests, step, kind, source, node.options)
 
         requests = [
             RowRequest(
@@ -130,11 +127,30 @@ class Transform(StepStage):
             raise MemoryError(f"stage {self.step_name} ran out of memory")
 
 
-def list_step_stages(plan_json: str, method: str) -> list[Stage]:
+def create_family[S: StepStage](base: type[S], family: str, step: type[Step]) -> type[S]:
+    """Define the task class in this module, where Luigi's worker processes look it up."""
+    attributes = {"__module__": __name__, "__doc__": step.__doc__, "step_name": step.name}
+    globals()[family] = type(family, (base,), attributes)
+    return globals()[family]
+
+
+STEP_CLASSES = {step.name: step for method in METHOD_MODULES for step in get_method(method).step_classes}
+FIT_STAGES = {
+    name: create_family(FitStage, step.fit_task_family or f"Fit{step.__name__}", step)
+    for name, step in STEP_CLASSES.items()
+    if issubclass(step, FittedStep)
+}
+TRANSFORM_STAGES = {
+    name: create_family(TransformStage, step.task_family or f"Apply{step.__name__}", step)
+    for name, step in STEP_CLASSES.items()
+}
+
+
+def list_step_stages(plan: Plan, method: str) -> list[Stage]:
     """Return a method's stages in execution order."""
-    stages: list[Stage] = []
-    for name, step in get_step_graph(plan_json, method).chain.steps.items():
-        if isinstance(step, FittedStep):
-            stages.append(Fit(plan_json, method, name))
-        stages.append(Transform(plan_json, method, name))
-    return stages
+    return [
+        families[name](plan, method)
+        for name in get_method(method).step_names
+        for families in (FIT_STAGES, TRANSFORM_STAGES)
+        if name in families
+    ]

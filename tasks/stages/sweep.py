@@ -1,13 +1,17 @@
 """The stage that collects the scores of a parameter sweep into one table."""
 
+from functools import cached_property
+
 import luigi
 import orjson
 import pyarrow as pa
+from luigi.freezing import recursively_unfreeze
+from luigi.parameter import ParameterVisibility
 
 from sketchrec.utils.text_table import format_columns
-from tasks.runs.plan import parse_plan
+from tasks.runs.plan import Plan
 from tasks.stages.base import SingleArtifactStage, get_artifact_names
-from tasks.stages.results import Metrics
+from tasks.stages.metrics import ComputeMetrics
 from tasks.storage.artifact import Artifact, write_table
 from tasks.storage.keys import CacheKey
 lazy from sketchrec.metrics.comparison import get_headline_scores
@@ -15,14 +19,21 @@ lazy from sketchrec.metrics.comparison import get_headline_scores
 SWEEP_NAME = "sweep.parquet"
 
 
-class Comparison(SingleArtifactStage):
-    """`variants` are the plans of the combinations. `swept` are the (step, parameter) pairs that vary."""
+class CompareVariants(SingleArtifactStage):
+    """`combinations` are the parameter values of each variant. `swept` are the (step, parameter) pairs."""
 
-    variants = luigi.ListParameter()
+    # Only `ParameterSweep` runs it, so it has no command.
+    _visible_in_registry = True
+    combinations = luigi.ListParameter(visibility=ParameterVisibility.HIDDEN)
     swept = luigi.ListParameter()
 
-    def requires(self) -> list[Metrics]:
-        return [Metrics(variant) for variant in self.variants]
+    @cached_property
+    def variants(self) -> list[Plan]:
+        parameters = recursively_unfreeze(self.combinations)
+        return [self.plan.model_copy(update={"parameters": values}) for values in parameters]
+
+    def requires(self) -> list[ComputeMetrics]:
+        return [ComputeMetrics(variant) for variant in self.variants]
 
     def get_cache_key(self) -> CacheKey:
         values = [self.get_swept_values(variant) for variant in self.variants]
@@ -30,8 +41,8 @@ class Comparison(SingleArtifactStage):
             "sweep", (__name__,), {"values": values}, {"metrics": get_artifact_names(self.requires())}
         )
 
-    def get_swept_values(self, variant: str) -> dict[str, object]:
-        parameters = parse_plan(variant).parameters
+    def get_swept_values(self, variant: Plan) -> dict[str, object]:
+        parameters = variant.parameters
         return {f"{step}.{parameter}": parameters[step][parameter] for step, parameter in self.swept}
 
     def build_artifact(self, artifact: Artifact) -> None:

@@ -65,15 +65,15 @@ class Artifact:
     def read_table(self, file_name: str, columns: list[str] | None = None) -> pa.Table:
         return open_table(self.path / file_name).read(columns)
 
-    def get_batches(self) -> list[Artifact]:
+    def get_shards(self) -> list[Artifact]:
         return [Artifact(self.root, name) for name in self.read_record().get("batches", ())]
 
     def find_error(self) -> str | None:
-        """Describe the first missing or changed file, here or in the batches that this artifact refers to."""
+        """Describe the first missing or changed file, here or in the shards that this artifact refers to."""
         if error := self.find_own_error():
             return error
-        errors = ((batch.name, batch.find_own_error()) for batch in self.get_batches())
-        return next((f"batch {name}: {error}" for name, error in errors if error), None)
+        errors = ((shard.name, shard.find_own_error()) for shard in self.get_shards())
+        return next((f"shard {name}: {error}" for name, error in errors if error), None)
 
     def find_own_error(self, is_thorough: bool = False) -> str | None:
         """Describe the first missing or changed file of this directory.

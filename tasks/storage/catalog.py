@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
 from tasks.storage.artifact import Artifact
-from tasks.storage.batches import Location, decode_locations
+from tasks.storage.shards import Location, decode_locations
 from tasks.storage.sketch_rows import load_stored_sketches
 
 LOCATIONS_NAME = "locations.parquet"

@@ -18,7 +18,7 @@ from sketchrec.columns import (
 )
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.sketch import Rejection, Sketch, Symbol
-from tasks.storage.batches import ROWS_NAME, Location, read_locations
+from tasks.storage.shards import ROWS_NAME, Location, read_locations
 
 INK_NAME = "ink.parquet"
 IDENTITY_COLUMNS = ("sketch_id", "writer_id", "source_path", "format")

@@ -1,4 +1,4 @@
-"""The stored form of a step's output: its state, batches of rows by sketch digest, and their index."""
+"""The stored form of a step's output: its state, shards of rows by sketch digest, and their index."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,8 +9,8 @@ import pyarrow as pa
 from sketchrec.step import State
 from sketchrec.utils.array_table import decode_arrays
 from tasks.storage.artifact import Artifact
-from tasks.storage.batches import Location, decode_locations, read_locations
 from tasks.storage.layout import STATE_NAME
+from tasks.storage.shards import Location, decode_locations, read_locations
 
 INDEX_NAME = "index.parquet"
 

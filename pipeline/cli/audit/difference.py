@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from sketchrec.metrics.comparison import compare_results
-from tasks.runs.records import RunRecord, open_run
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact, ArtifactRecord
 from tasks.storage.layout import FILES_NAME
 
@@ -14,17 +14,17 @@ from tasks.storage.layout import FILES_NAME
 INPUT_STAGES = ("synthetic", "sources", "model")
 
 
-def compare_runs(before: RunRecord, after: RunRecord) -> dict[str, Any]:
+def compare_runs(before: StoredRun, after: StoredRun) -> dict[str, Any]:
     runs = (before, after)
-    with open_run(before) as before_run, open_run(after) as after_run:
+    with before.open_files() as before_run, after.open_files() as after_run:
         results = compare_results(before_run.directory, after_run.directory)
         sketches = [run.catalog.table for run in (before_run, after_run)]
     records = [[artifact.read_record() for artifact in run.artifacts] for run in runs]
-    files = [Artifact(run.root, run.content["layout"]["sources"]).read_table(FILES_NAME) for run in runs]
+    files = [Artifact(run.root, run.layout["sources"]).read_table(FILES_NAME) for run in runs]
     code = [
         {module: digest for record in side for module, digest in record["code"].items()} for side in records
     ]
-    common_steps = before.content["parameters"].keys() & after.content["parameters"].keys()
+    common_steps = before.description["parameters"].keys() & after.description["parameters"].keys()
     stages = list_diverging_stages(*records)
     return {
         "before": before.run_id,
@@ -42,8 +42,8 @@ def compare_runs(before: RunRecord, after: RunRecord) -> dict[str, Any]:
     }
 
 
-def collect_settings(run: RunRecord, steps: set[str]) -> dict[str, Any]:
-    content = run.content
+def collect_settings(run: StoredRun, steps: set[str]) -> dict[str, Any]:
+    content = run.description
     return {
         **{key: content[key] for key in ("task", "seed", "example_counts")},
         "methods": list(content["methods"]),

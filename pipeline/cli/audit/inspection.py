@@ -12,8 +12,8 @@ from sketchrec.errors import InputError
 from sketchrec.utils.array_table import decode_arrays
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import RECORD_NAME, Artifact, open_table
-from tasks.storage.batches import ROWS_NAME
 from tasks.storage.layout import FILES_NAME, MODEL_NAME, STATE_NAME
+from tasks.storage.shards import ROWS_NAME
 from tasks.storage.step_rows import INDEX_NAME
 
 MAX_STATISTICS_ROW_COUNT = 200_000
@@ -26,7 +26,7 @@ def inspect_artifact(artifact: Artifact, row_count: int) -> dict[str, Any]:
     record = artifact.read_record()
     tables = {name: [artifact.path / name] for name in record["files"] if name.endswith(".parquet")}
     if INDEX_NAME in tables:
-        tables = {ROWS_NAME: [batch.path / ROWS_NAME for batch in artifact.get_batches()]} | tables
+        tables = {ROWS_NAME: [shard.path / ROWS_NAME for shard in artifact.get_shards()]} | tables
     lineage = list(trace_lineage(artifact))
     sources, ingestion = (find_upstream(artifact, lineage, stage) for stage in ("sources", "ingest"))
     sketches = ingestion.read_table("sketches.parquet", ["digest", "sketch_id"]) if ingestion else None
@@ -67,7 +67,9 @@ def find_upstream(artifact: Artifact, lineage: list[dict[str, Any]], stage: str)
 
     The lineage names the artifacts of the first computation, which pruning may have deleted since.
     """
-    runs = (run.content for run in list_runs(artifact.root) if artifact.name in run.content["artifacts"])
+    runs = (
+        run.description for run in list_runs(artifact.root) if artifact.name in run.description["artifacts"]
+    )
     names = [*(run["layout"][stage] for run in runs), *(entry["name"] for entry in lineage)]
     candidates = (Artifact(artifact.root, name) for name in names if name.startswith(f"{stage}/"))
     return next((candidate for candidate in candidates if not candidate.find_own_error()), None)

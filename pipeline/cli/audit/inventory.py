@@ -8,8 +8,8 @@ from typing import Any
 from sketchrec.errors import InputError
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import Artifact
-from tasks.storage.batches import BATCHES_SUFFIX
 from tasks.storage.layout import STAGES
+from tasks.storage.shards import SHARDS_SUFFIX
 
 
 def check_root(root: Path) -> None:
@@ -18,13 +18,13 @@ def check_root(root: Path) -> None:
 
 
 def list_artifacts(root: Path) -> list[Artifact]:
-    """Return the stage artifacts, without batches."""
-    paths = sorted(path for path in (root / STAGES).glob("*/*/") if path.suffix != BATCHES_SUFFIX)
+    """Return the stage artifacts, without shards."""
+    paths = sorted(path for path in (root / STAGES).glob("*/*/") if path.suffix != SHARDS_SUFFIX)
     return [Artifact(root, f"{path.parent.name}/{path.name}") for path in paths]
 
 
-def list_batches(root: Path) -> list[Artifact]:
-    paths = sorted((root / STAGES).glob(f"*/*{BATCHES_SUFFIX}/*/"))
+def list_shards(root: Path) -> list[Artifact]:
+    paths = sorted((root / STAGES).glob(f"*/*{SHARDS_SUFFIX}/*/"))
     return [Artifact(root, path.relative_to(root / STAGES).as_posix()) for path in paths]
 
 
@@ -40,9 +40,9 @@ def measure_size(path: Path) -> int:
 
 
 def describe_artifact(artifact: Artifact) -> dict[str, Any]:
-    """The size includes the artifact's batches, which other artifacts may share."""
+    """The size includes the artifact's shards, which other artifacts may share."""
     error = artifact.find_error()
-    parts = [artifact, *([] if error else artifact.get_batches())]
+    parts = [artifact, *([] if error else artifact.get_shards())]
     return {
         "name": artifact.name,
         "stage": artifact.name.partition("/")[0],
@@ -56,10 +56,12 @@ def describe_inventory(root: Path) -> dict[str, Any]:
     artifacts = {artifact.name: describe_artifact(artifact) for artifact in list_artifacts(root)}
     runs = [
         {
-            **{key: run.content[key] for key in ("run_id", "task", "corpus", "output_path", "artifacts")},
-            "methods": list(run.content["methods"]),
-            "size": sum(artifacts[name]["size"] for name in run.content["artifacts"] if name in artifacts),
-            "age_seconds": time.time() - run.path.stat().st_mtime,
+            **{key: run.description[key] for key in ("run_id", "task", "corpus", "output_path", "artifacts")},
+            "methods": list(run.description["methods"]),
+            "size": sum(
+                artifacts[name]["size"] for name in run.description["artifacts"] if name in artifacts
+            ),
+            "age_seconds": time.time() - run.record_path.stat().st_mtime,
         }
         for run in list_runs(root)
     ]

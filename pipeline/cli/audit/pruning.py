@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.cli.audit.inventory import list_artifacts, list_batches
+from pipeline.cli.audit.inventory import list_artifacts, list_shards
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import create_temporary_path
 from tasks.storage.layout import EXTRACTIONS, LOCKS, STAGES, TEMPORARY
@@ -17,20 +17,18 @@ def find_unused_paths(root: Path, keep_count: int) -> list[Path]:
     run_counts: Counter[str] = Counter()
     unused, used, corpus_roots = [], set(), []
     for run in list_runs(root):
-        run_counts[run.content["output_path"]] += 1
-        if run_counts[run.content["output_path"]] > keep_count:
-            unused.append(run.path)
+        run_counts[run.description["output_path"]] += 1
+        if run_counts[run.description["output_path"]] > keep_count:
+            unused.append(run.record_path)
             continue
-        corpus_roots.append(Path.from_uri(run.content["corpus_root"]))
+        corpus_roots.append(Path.from_uri(run.description["corpus_root"]))
         for artifact in run.artifacts:
             used.add(artifact.name)
             # An artifact without a readable record refers to nothing.
             with suppress(FileNotFoundError, ValueError):
-                used.update(batch.name for batch in artifact.get_batches())
+                used.update(shard.name for shard in artifact.get_shards())
     unused += [
-        artifact.path
-        for artifact in (*list_artifacts(root), *list_batches(root))
-        if artifact.name not in used
+        artifact.path for artifact in (*list_artifacts(root), *list_shards(root)) if artifact.name not in used
     ]
     # Compare names, which stay the same when the artifact directory is moved.
     used_names = {part for corpus_root in corpus_roots for part in corpus_root.parts}

@@ -9,19 +9,16 @@ from pipeline.cli.audit.verification import Errors
 from schemas.manifest import Manifest
 from sketchrec.io.ingestion import ingest_file, plan_files
 from sketchrec.io.sources.resolution import CorpusSource
-from sketchrec.recognizer import Recognizer
-from sketchrec.registry import get_method
 from sketchrec.sketch import Sketch
 from sketchrec.utils.source_digest import scan_module
 from tasks.execution.worker import limit_threads
-from tasks.runs.records import RunRecord
 from tasks.runs.sources import hash_jobs, read_source_files
 from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact
 from tasks.storage.keys import get_library_versions
 
 
-def has_current_code(run: RunRecord) -> bool:
+def has_current_code(run: StoredRun) -> bool:
     """Whether the installed code and libraries are those that computed the run's per-sketch artifacts."""
     records = [record for artifact in run.artifacts if "batches" in (record := artifact.read_record())]
     return all(
@@ -31,26 +28,25 @@ def has_current_code(run: RunRecord) -> bool:
     )
 
 
-def verify_sample(record: RunRecord, sample_size: int) -> Errors:
+def verify_sample(run: StoredRun, sample_size: int) -> Errors:
     limit_threads()
-    run = StoredRun(Path(), record.content, record.root, record.content["layout"])
     candidates = list(run.fold_by_sketch) or run.catalog.table["sketch_id"].to_pylist()
     sample = np.random.default_rng(0).permutation(len(candidates))[:sample_size]
     sketches = run.load_sketches([candidates[index] for index in sample])
-    yield from verify_ingestion(record, sketches)
+    yield from verify_ingestion(run, sketches)
     for method, folds in run.layout.get("steps", {}).items():
         for sketch in sketches if folds else ():
             yield from verify_steps(run, method, sketch)
 
 
-def verify_ingestion(record: RunRecord, sketches: list[Sketch]) -> Errors:
+def verify_ingestion(run: StoredRun, sketches: list[Sketch]) -> Errors:
     """Read the sketches again. Those whose file or labels have changed since the run are skipped."""
-    layout = record.content["layout"]
-    manifest = Manifest.model_validate(record.content["manifest"])
+    layout = run.layout
+    manifest = Manifest.model_validate(run.description["manifest"])
     if not all(Path(path).is_file() for path in (*manifest.annotations, *manifest.corrections)):
         return
-    root, sources = Path.from_uri(record.content["corpus_root"]), Artifact(record.root, layout["sources"])
-    jobs = plan_files(CorpusSource(record.content["corpus"], root, manifest, read_source_files(sources), 0))
+    root, sources = Path.from_uri(run.description["corpus_root"]), Artifact(run.root, layout["sources"])
+    jobs = plan_files(CorpusSource(run.description["corpus"], root, manifest, read_source_files(sources), 0))
     if hash_jobs(jobs) != sources.read_record()["inputs"]["files"]:
         return
     paths = {sketch.source_path for sketch in sketches}
@@ -63,13 +59,10 @@ def verify_ingestion(record: RunRecord, sketches: list[Sketch]) -> Errors:
 
 
 def verify_steps(run: StoredRun, method: str, sketch: Sketch) -> Errors:
-    steps = {step.name: run.description["parameters"][step.name] for step in get_method(method).steps}
-    recognizer = Recognizer(method, steps, box_margin=run.description["box_margin"])
-    recognizer.states_ = run.load_states(method, sketch.sketch_id)
     names = run.layout["steps"][method][run.fold_by_sketch.get(sketch.sketch_id, 0)]
     if any(run.load_index(name)[sketch.compute_digest()].failure for name in names.values()):
         return
-    tables = recognizer.transform([sketch])
+    tables = run.load_model(method, sketch.sketch_id).compute_tables([sketch])
     for step_name, name in names.items():
         if format_rows(tables[step_name]) != format_rows(
             run.load_step_table(method, step_name, [sketch.sketch_id])

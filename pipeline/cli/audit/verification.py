@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from schemas import tables
-from tasks.runs.records import RunRecord
+from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import Artifact
 from tasks.storage.layout import FOLDS_NAME, STATE_NAME, TRAINING_NAME
 from tasks.storage.sketch_rows import INK, INK_NAME
@@ -52,28 +52,28 @@ def verify_content(artifact: Artifact) -> Errors:
             )
         if name in SCHEMAS and not file.schema_arrow.equals(SCHEMAS[name]):
             yield artifact.name, f"{name} does not have the schema of format version {tables.FORMAT_VERSION}"
-    for batch in artifact.get_batches():
-        if not batch.path.is_dir():
-            yield artifact.name, f"batch {batch.name} is missing"
+    for shard in artifact.get_shards():
+        if not shard.path.is_dir():
+            yield artifact.name, f"shard {shard.name} is missing"
 
 
-def verify_presence(run: RunRecord) -> Errors:
+def verify_presence(run: StoredRun) -> Errors:
     for artifact in run.artifacts:
         if not artifact.path.is_dir():
             yield artifact.name, f"missing, but run {run.run_id} uses it"
 
 
-def verify_independence(run: RunRecord) -> Errors:
+def verify_independence(run: StoredRun) -> Errors:
     """Compare the sketches that each fit recorded with the test sketches of its fold.
 
     Test ink is an error in every run. A test writer is an error if the run claims writer independence.
     """
-    layout = run.content["layout"]
+    layout = run.layout
     if "folds" not in layout:
         return
     sketches = Artifact(run.root, layout["ingest"]).read_table("sketches.parquet")
     folds = Artifact(run.root, layout["folds"]).read_table(FOLDS_NAME)
-    columns = ["ink_digest", *(["writer_id"] if run.content["is_writer_independent"] else [])]
+    columns = ["ink_digest", *(["writer_id"] if run.description["is_writer_independent"] else [])]
     for index, names in enumerate(layout["fitted"]):
         test_ids = folds.filter((pc.field("fold") == index) & (pc.field("role") == "test"))["sketch_id"]
         test = sketches.filter(pc.is_in(sketches["sketch_id"], test_ids))

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import uuid
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sketchrec.errors import InputError
-from sketchrec.recognizer import Recognizer
+from sketchrec.model import Model
+from sketchrec.registry import configure_method
 from sketchrec.step import FittedStep
 from sketchrec.utils.array_table import decode_arrays, encode_arrays
 
@@ -23,30 +23,26 @@ CHECKSUM_KEY = b"sketchrec.checksum"
 CHECKSUM_PLACEHOLDER = b"0" * 64
 
 
-def save_model(recognizer: Recognizer, path: str | PathLike[str], corpus_key: str | None = None) -> None:
-    """Write a fitted recognizer atomically. `corpus_key` identifies its training data."""
+def write_model(model: Model, path: Path, corpus_key: str | None = None) -> None:
+    """Write a model atomically. `corpus_key` identifies its training data."""
     header = {
         "format_version": MODEL_FORMAT_VERSION,
-        "method": recognizer.method,
-        "classes": recognizer.classes_.tolist(),
-        "parameters": recognizer.build_chain().get_parameters(),
-        "symmetry": recognizer.symmetry,
-        "seed": recognizer.seed,
+        "method": model.method.name,
+        "classes": model.classes,
+        "parameters": model.method.get_parameters(),
+        "symmetry": model.symmetry,
+        "seed": model.seed,
         "corpus_key": corpus_key,
     }
     table = encode_arrays(
-        {
-            f"{step}/{name}": array
-            for step, state in recognizer.states_.items()
-            for name, array in state.items()
-        }
+        {f"{step}/{name}": array for step, state in model.states.items() for name, array in state.items()}
     )
     buffer = pa.BufferOutputStream()
     with pq.ParquetWriter(buffer, table.schema, compression="zstd", write_statistics=False) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata({HEADER_KEY: orjson.dumps(header), CHECKSUM_KEY: CHECKSUM_PLACEHOLDER})
     content = buffer.getvalue().to_pybytes()
-    write_model_file(Path(path), replace_last(content, CHECKSUM_PLACEHOLDER, compute_checksum(content)))
+    write_model_file(path, replace_last(content, CHECKSUM_PLACEHOLDER, compute_checksum(content)))
 
 
 def compute_checksum(content: bytes) -> bytes:
@@ -110,30 +106,24 @@ def parse_header(content: bytes, path: Path) -> dict[str, Any]:
     if not checksum or compute_checksum(replace_last(content, checksum, CHECKSUM_PLACEHOLDER)) != checksum:
         raise InputError(f"{path} is damaged: its content does not match its checksum")
     try:
-        Recognizer(header["method"], header["parameters"]).build_chain()
+        configure_method(header["method"], header["parameters"])
     except InputError as error:
         raise InputError(f"{path} needs another release of sketchrec: {error}") from None
     return header
 
 
-def load_model(path: str | PathLike[str], box_margin: float = 0.0) -> Recognizer:
+def read_model(path: Path, box_margin: float = 0.0) -> Model:
     """Read a model file. `box_margin` is added to predicted boxes, in the units of the recognized ink."""
-    content = read_model_file(Path(path))
-    header = parse_header(content, Path(path))
-    recognizer = Recognizer(
-        header["method"],
-        header["parameters"],
-        symmetry=header["symmetry"],
-        box_margin=box_margin,
-        seed=header["seed"],
-    )
-    steps = recognizer.build_chain().steps.values()
+    content = read_model_file(path)
+    header = parse_header(content, path)
+    method = configure_method(header["method"], header["parameters"])
+    steps = method.steps.values()
     states: dict[str, dict[str, np.ndarray]] = {
         step.name: {} for step in steps if isinstance(step, FittedStep)
     }
     for key, array in decode_arrays(pq.ParquetFile(pa.BufferReader(content)).read()).items():
         step_name, _, name = key.partition("/")
         states[step_name][name] = array
-    recognizer.classes_ = np.array(header["classes"])
-    recognizer.states_ = dict(states)
-    return recognizer
+    return Model(
+        method, header["symmetry"], header["seed"], box_margin, tuple(header["classes"]), dict(states)
+    )

@@ -41,21 +41,31 @@ def list_public_corpora() -> list[str]:
     return sorted(path.stem for path in PUBLIC_DIRECTORY.glob("*.toml"))
 
 
+def locate_corpus(corpus: str) -> Path:
+    """Return the path that `corpus` names. An existing path takes precedence over a public corpus."""
+    if corpus and (path := Path(corpus).expanduser().absolute()).exists():
+        return path
+    if corpus not in (public_names := list_public_corpora()):
+        raise InputError(
+            f"corpus {corpus!r} does not exist and is not a public corpus ({', '.join(public_names)})"
+        )
+    return PUBLIC_DIRECTORY / f"{corpus}.toml"
+
+
+def get_corpus_name(path: Path) -> str:
+    name = path.resolve().name if path.is_dir() else get_archive_stem(path)
+    return re.sub(r"[^\w .+,=@()-]", "_", name).strip(". ") or "corpus"
+
+
 def resolve_corpus(
     corpus: str, cache_directory: Path, excluded_directories: Sequence[Path] = ()
 ) -> CorpusSource:
     """Find and hash the files of a stroke file, directory, archive, manifest or public corpus.
 
-    An existing path takes precedence over a public corpus of the same name. Archives and repositories are
-    extracted into `cache_directory`. `excluded_directories` are not searched for stroke files.
+    Archives and repositories are extracted into `cache_directory`. `excluded_directories` are not searched
+    for stroke files.
     """
-    path, cache_directory = Path(corpus).expanduser().absolute(), cache_directory.absolute()
-    if not corpus or not path.exists():
-        if corpus not in (public_names := list_public_corpora()):
-            raise InputError(
-                f"corpus {corpus!r} does not exist and is not a public corpus ({', '.join(public_names)})"
-            )
-        path = PUBLIC_DIRECTORY / f"{corpus}.toml"
+    path, cache_directory = locate_corpus(corpus), cache_directory.absolute()
     if path.suffix.lower() == ".toml" and path.is_file():
         manifest = load_manifest(path)
         if not manifest.git and not Path(manifest.path).exists():
@@ -68,9 +78,7 @@ def resolve_corpus(
         raise InputError(f"{error.filename}: {error.strerror}") from error
     if manifest.include and not files:
         raise InputError(f"{path}: include = {list(manifest.include)} matches no file below {root}")
-    name = path.resolve().name if path.is_dir() else get_archive_stem(path)
-    name = re.sub(r"[^\w .+,=@()-]", "_", name).strip(". ") or "corpus"
-    return CorpusSource(name, root, manifest, files, skipped_count)
+    return CorpusSource(get_corpus_name(path), root, manifest, files, skipped_count)
 
 
 def list_files(

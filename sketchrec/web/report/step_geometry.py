@@ -29,7 +29,7 @@ def load_drawable_table(run: Run, method: str, step_name: str, sketch_id: str) -
         columns = {"label": labels, "score": probabilities.max(axis=1)}
     columns |= dict(zip(table.column_names, table.columns, strict=True))
 
-    inputs = next(step.inputs for step in get_method(method).steps if step.name == step_name)
+    inputs = get_method(method).steps[step_name].inputs
     if name := next((name for name in inputs if name in columns), None):
         boxes = decode_boxes(load_drawable_table(run, method, name, sketch_id))
         return pa.table(columns | encode_boxes(compute_group_boxes(boxes, table[name])))

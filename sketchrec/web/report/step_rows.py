@@ -43,8 +43,8 @@ class StepRows:
         self.matches: dict[str, dict[str, list[dict[str, Any]]]] = {}
         for method, method_states in states.items() if self.sketches else ():
             if run.description["methods"][method] == "detection":
-                for step in get_method(method).steps[:-1]:
-                    self.load_layer(method, step.name)
+                for step_name in get_method(method).step_names[:-1]:
+                    self.load_layer(method, step_name)
             for step_name, state in method_states.items():
                 if "reference_offsets" in state:
                     self.load_matches(method, step_name)
@@ -70,9 +70,7 @@ class StepRows:
 
     def load_matches(self, method: str, step_name: str) -> None:
         """Load an equal number of matches from each sketch, wrong ones first."""
-        primitive_step_name = next(
-            step.inputs[0] for step in get_method(method).steps if step.name == step_name
-        )
+        primitive_step_name = get_method(method).steps[step_name].inputs[0]
         tables = self.iterate_tables(method, step_name), self.iterate_tables(method, primitive_step_name)
         for (sketch, table), (_, primitives) in zip(*tables, strict=True):
             labels = zip(table["symbol_id"].to_pylist(), table["label"].to_pylist(), strict=True)

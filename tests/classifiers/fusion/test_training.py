@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax
-from sketchrec.classifiers.ensemble import whitened_descent
 
 from sketchrec.classifiers.fusion.convolution import ConvolutionalNetwork, ConvolutionTrainer
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
 from sketchrec.classifiers.fusion.trajectory_network import ORDERED_CONVOLUTIONS, UNORDERED_CONVOLUTIONS
+from sketchrec.neural import whitened_descent
 
 
 def create_network(convolutions, generator):

@@ -36,7 +36,11 @@ def tables(recognizer, sketches):
 
 def copy_recognizer(recognizer, **arguments):
     copy = Recognizer("window", **arguments)
-    copy.states_ = recognizer.states_
+    copy.classes_, copy.states_, copy.symmetry_ = (
+        recognizer.classes_,
+        recognizer.states_,
+        recognizer.symmetry_,
+    )
     return copy
 
 

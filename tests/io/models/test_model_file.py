@@ -3,7 +3,8 @@ import pyarrow as pa
 import pytest
 
 from schemas.tables import ARRAYS
-from sketchrec import InputError, Recognizer, load_model, model_file, save_model
+from sketchrec import InputError, Recognizer, load_model, save_model
+from sketchrec.io.models import model_file
 from sketchrec.synthetic.circuits import generate_sketches
 from sketchrec.utils.array_table import decode_arrays
 

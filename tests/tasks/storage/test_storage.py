@@ -11,7 +11,7 @@ from sketchrec.sketch import Rejection, Sketch
 from sketchrec.synthetic.circuits import generate_sketches
 from tasks.jobs.isolation import write_rows
 from tasks.storage.artifact import Artifact, write_table
-from tasks.storage.batches import BatchSet, Location, read_locations
+from tasks.storage.shards import Location, ShardSet, read_locations
 from tasks.storage.sketch_rows import encode_results, load_stored_sketches
 from tasks.storage.step_rows import read_step_table
 
@@ -37,19 +37,19 @@ def test_edit_of_equal_size_is_an_error(tmp_path):
 
 @pytest.fixture(scope="module")
 def numbered_batches(tmp_path_factory):
-    """Two batches with row groups of 7 rows, whose values are 100 * batch + row."""
+    """Two shards with row groups of 7 rows, whose values are 100 * shard + row."""
     root = tmp_path_factory.mktemp("batches")
-    for batch in range(2):
-        with Artifact(root, f"stage/{batch}").create({"invocation": "a"}) as directory:
-            table = pa.table({"value": np.arange(30) + 100 * batch})
+    for shard in range(2):
+        with Artifact(root, f"stage/{shard}").create({"invocation": "a"}) as directory:
+            table = pa.table({"value": np.arange(30) + 100 * shard})
             pq.write_table(table, directory / "rows.parquet", row_group_size=7)
     return root
 
 
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 20), st.integers(0, 10)), min_size=1))
 def test_locations_are_read_in_their_order(numbered_batches, ranges):
-    locations = [Location(f"stage/{batch}", start, start + length) for batch, start, length in ranges]
-    expected = [100 * batch + row for batch, start, length in ranges for row in range(start, start + length)]
+    locations = [Location(f"stage/{shard}", start, start + length) for shard, start, length in ranges]
+    expected = [100 * shard + row for shard, start, length in ranges for row in range(start, start + length)]
     assert read_locations(numbered_batches, locations)["value"].to_pylist() == expected
 
 
@@ -60,10 +60,10 @@ def test_failures_are_isolated_and_memory_errors_are_not_cached(tmp_path):
                 raise error
         return pa.table({"sketch_index": range(len(indices)), "value": indices})
 
-    batch_set = BatchSet(tmp_path, "stage/key", "first")
-    with batch_set.create_batch() as batch:
-        write_rows(batch, "stage", "abcdef", [None] * 5 + ["upstream"], transform_values)
-    locations = batch_set.load_locations()
+    shard_set = ShardSet(tmp_path, "stage/key", "first")
+    with shard_set.create_shard() as shard:
+        write_rows(shard, "stage", "abcdef", [None] * 5 + ["upstream"], transform_values)
+    locations = shard_set.load_locations()
     assert [locations[key].failure for key in "abf"] == [
         None,
         "stage stage raised ValueError: invalid",
@@ -71,7 +71,7 @@ def test_failures_are_isolated_and_memory_errors_are_not_cached(tmp_path):
     ]
     table = read_step_table(tmp_path, [locations[key] for key in "edcba"])
     assert table.to_pydict() == {"sketch_index": [0, 2, 4], "value": [4, 2, 0]}
-    assert set(BatchSet(tmp_path, "stage/key", "second").load_locations()) == set("abcef")
+    assert set(ShardSet(tmp_path, "stage/key", "second").load_locations()) == set("abcef")
 
 
 def test_sketches_round_trip(tmp_path):

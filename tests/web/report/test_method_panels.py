@@ -46,7 +46,7 @@ def test_report_shows_steps_codebook_and_correspondences(open_report, fitted_run
 def test_every_step_adds_geometry_to_the_drawing(fitted_run, tmp_path):
     sketch = list(fitted_run.sketches.values())[-1]
     for method in fitted_run.recognizers:
-        for step in get_method(method).steps:
+        for step in get_method(method).step_classes:
             table = load_drawable_table(fitted_run, method, step.name, sketch.sketch_id)
             draw_sketch(sketch, table, tmp_path / "step.svg")
             paths = list(etree.parse(tmp_path / "step.svg").iter("{*}path"))

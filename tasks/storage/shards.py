@@ -1,6 +1,6 @@
-"""Per-item results, stored in batch artifacts and found by the item's content key.
+"""Per-item results, stored in shard artifacts and found by the item's content key.
 
-An item is a source file or a sketch. All batches of one cache key are in one directory, so that
+An item is a source file or a sketch. All shards of one cache key are in one directory, so that
 a changed corpus reuses the rows of its unchanged items.
 """
 
@@ -20,15 +20,17 @@ from sketchrec.geometry.ragged import compute_offsets, expand_ranges
 from tasks.storage.artifact import Artifact, ArtifactRecord, open_table
 from tasks.storage.layout import STAGES
 
-BATCHES_SUFFIX = ".batches"
+SHARDS_SUFFIX = ".batches"
 ITEMS_NAME = "items.json"
 ROWS_NAME = "rows.parquet"
+# The stored names of the fields of `Location`.
+LOCATION_COLUMNS = ("batch", "start", "stop", "failure", "is_transient")
 
 
 class Location(NamedTuple):
-    """The rows of an item in a batch. `failure` is the reason why an item has no rows."""
+    """The rows of an item in a shard. `failure` is the reason why an item has no rows."""
 
-    batch: str
+    shard: str
     start: int
     stop: int
     failure: str | None = None
@@ -36,8 +38,8 @@ class Location(NamedTuple):
 
 
 @dataclass
-class BatchWriter:
-    """Collects the items of a batch, in the order of their rows in `directory`."""
+class ShardWriter:
+    """Collects the items of a shard, in the order of their rows in `directory`."""
 
     directory: Path
     row_count: int = 0
@@ -51,46 +53,46 @@ class BatchWriter:
 
 
 @dataclass(frozen=True)
-class BatchSet:
-    """The batches of the cache key `key_name`, as seen by one invocation."""
+class ShardSet:
+    """The shards of the cache key `key_name`, as seen by one invocation."""
 
     root: Path
     key_name: str
     invocation: str
 
     def load_locations(self) -> dict[str, Location]:
-        """Return the location of every finished item by its key, and delete damaged batches."""
-        directory_name = self.key_name + BATCHES_SUFFIX
+        """Return the location of every finished item by its key, and delete damaged shards."""
+        directory_name = self.key_name + SHARDS_SUFFIX
         locations = {}
         for path in sorted((self.root / STAGES / directory_name).glob("*")):
-            batch = Artifact(self.root, f"{directory_name}/{path.name}")
-            if batch.find_own_error():
-                batch.delete()
+            shard = Artifact(self.root, f"{directory_name}/{path.name}")
+            if shard.find_own_error():
+                shard.delete()
                 continue
-            is_current = batch.read_record()["invocation"] == self.invocation
+            is_current = shard.read_record()["invocation"] == self.invocation
             for key, item in orjson.loads((path / ITEMS_NAME).read_bytes()).items():
-                location = Location(batch.name, *item)
+                location = Location(shard.name, *item)
                 if is_current or not location.is_transient:
                     locations[key] = location
         return locations
 
     @contextmanager
-    def create_batch(self) -> Iterator[BatchWriter]:
-        batch = Artifact(self.root, f"{self.key_name}{BATCHES_SUFFIX}/{uuid.uuid4().hex[:16]}")
-        with batch.create({"invocation": self.invocation}) as directory:
-            writer = BatchWriter(directory)
+    def create_shard(self) -> Iterator[ShardWriter]:
+        shard = Artifact(self.root, f"{self.key_name}{SHARDS_SUFFIX}/{uuid.uuid4().hex[:16]}")
+        with shard.create({"invocation": self.invocation}) as directory:
+            writer = ShardWriter(directory)
             yield writer
             (directory / ITEMS_NAME).write_bytes(orjson.dumps(writer.items))
 
     def describe_usage(self, locations: Sequence[Location]) -> ArtifactRecord:
         """Return the record entries of a stage artifact that consists of the given items."""
-        names = sorted({location.batch for location in locations})
+        names = sorted({location.shard for location in locations})
         records = [Artifact(self.root, name).read_record() for name in names]
         computed = {record["name"] for record in records if record["invocation"] == self.invocation}
         return {
             "batches": names,
             "item_count": len(locations),
-            "computed_item_count": sum(location.batch in computed for location in locations),
+            "computed_item_count": sum(location.shard in computed for location in locations),
             "seconds": sum(record["seconds"] for record in records if record["name"] in computed),
             "is_provisional": any(location.is_transient for location in locations),
         }
@@ -100,16 +102,16 @@ def read_locations(root: Path, locations: Sequence[Location], file_name: str = R
     """Concatenate the rows at one or more locations, in their order. Only their row groups are read."""
     starts = np.array([location.start for location in locations])
     lengths = np.array([location.stop for location in locations]) - starts
-    indices_by_batch = defaultdict(list)
+    indices_by_shard = defaultdict(list)
     for index, location in enumerate(locations):
-        indices_by_batch[location.batch].append(index)
+        indices_by_shard[location.shard].append(index)
     tables, table_starts, row_count = [], np.zeros_like(starts), 0
-    for name, indices in indices_by_batch.items():
+    for name, indices in indices_by_shard.items():
         rows = expand_ranges(starts[indices], lengths[indices])
         tables.append(read_rows(Artifact(root, name).path / file_name, rows))
         table_starts[indices] = row_count + compute_offsets(lengths[indices])[:-1]
         row_count += len(rows)
-    # A batch in which every item failed has no columns.
+    # A shard in which every item failed has no columns.
     tables = [table for table in tables if len(table)] or [max(tables, key=lambda table: table.num_columns)]
     # The width of a matrix column can differ between folds.
     table = pa.concat_tables(tables, promote_options="permissive")
@@ -136,9 +138,9 @@ def encode_locations(locations: Sequence[Location]) -> dict[str, pa.Array]:
     types = (pa.string(), pa.int64(), pa.int64(), pa.string(), pa.bool_())
     return {
         name: pa.array([location[index] for location in locations], column_type)
-        for index, (name, column_type) in enumerate(zip(Location._fields, types, strict=True))
+        for index, (name, column_type) in enumerate(zip(LOCATION_COLUMNS, types, strict=True))
     }
 
 
 def decode_locations(table: pa.Table) -> list[Location]:
-    return list(map(Location, *(table[name].to_pylist() for name in Location._fields), strict=True))
+    return list(map(Location, *(table[name].to_pylist() for name in LOCATION_COLUMNS), strict=True))

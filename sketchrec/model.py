@@ -1,0 +1,99 @@
+"""A fitted method, which runs its steps in the calling process. It does not import scikit-learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from sketchrec.errors import InputError
+from sketchrec.learning.grouped_split import select_calibration
+from sketchrec.learning.visibility import Visibility, get_visible_sketches
+from sketchrec.sketch import Sketch
+from sketchrec.step import Batch, ClassifierStep, FittedStep, Method, State, Step
+
+
+@dataclass(frozen=True)
+class Model:
+    """A configured method, the settings of its training, and the states of its fitted steps by step name."""
+
+    method: Method
+    symmetry: str = "none"
+    seed: int = 0
+    box_margin: float = 0.0
+    classes: tuple[str, ...] = ()
+    states: dict[str, State] = field(default_factory=dict)
+
+    @property
+    def visibility(self) -> Visibility:
+        return Visibility(self.method.kind, self.seed, self.symmetry, self.box_margin)
+
+    def fit_steps(
+        self, sketches: Sequence[Sketch], is_calibration: np.ndarray | None = None, thread_count: int = 1
+    ) -> Self:
+        """Return a copy that is fitted on the labelled sketches. `is_calibration` has one flag per sketch."""
+        labelled = (index for index, sketch in enumerate(sketches) if sketch.is_labelled)
+        order = sorted(labelled, key=lambda index: sketches[index].compute_digest())
+        training = [sketches[index] for index in order]
+        if not (labels := sorted({symbol.label for sketch in training for symbol in sketch.symbols})):
+            raise InputError("the training sketches contain no labelled symbol")
+        if is_calibration is None:
+            ink_digests = [sketch.compute_ink_digest() for sketch in training]
+            flags = select_calibration([sketch.writer_id for sketch in training], ink_digests, self.seed)
+        else:
+            flags = np.asarray(is_calibration, dtype=bool)[order]
+
+        model = replace(self, classes=tuple(labels), states={})
+        tables_by_subset: dict[str, dict[str, pa.Table]] = {}
+        with threadpool_limits(1):
+            for step in self.method.steps.values():
+                if isinstance(step, FittedStep):
+                    indices, options, has_training_rows = self.visibility.get_fit_input(step, flags)
+                    subset = [training[index] for index in indices]
+                    tables = tables_by_subset.setdefault(step.fit_subset, {})
+                    model._run_steps(step.inputs, subset, tables, has_training_rows)
+                    batch = model._complete_batch(step, options, subset, tables)
+                    model.states[step.name] = step.fit(replace(batch, thread_count=thread_count))
+        return model
+
+    def compute_tables(self, sketches: Sequence[Sketch]) -> dict[str, pa.Table]:
+        """Return the table of every step that the prediction depends on, by step name."""
+        return self._run_steps([self.method.last_step.name], sketches, {})
+
+    def compute_predictions(self, sketches: Sequence[Sketch]) -> pa.Table:
+        return self.compute_tables(sketches)[self.method.last_step.name]
+
+    def compute_probabilities(self, sketches: Sequence[Sketch]) -> np.ndarray:
+        """Return a classifier's probabilities, of shape (symbol_count, class_count)."""
+        if not isinstance(step := self.method.last_step, ClassifierStep):
+            raise InputError(f"method {self.method.name!r} is a detector; read `alternatives` from `predict`")
+        options = self.visibility.get_transform_options(step, has_training_rows=False)
+        visible = get_visible_sketches(sketches, self.method.kind, options)
+        tables = self._run_steps(step.inputs, sketches, {})
+        return step.predict_proba(self._complete_batch(step, options, visible, tables))
+
+    def _complete_batch(
+        self, step: Step, options: Batch, sketches: Sequence[Sketch], tables: dict[str, pa.Table]
+    ) -> Batch:
+        inputs = {name: tables[name] for name in step.inputs}
+        return replace(options, sketches=sketches, tables=inputs, states=self.states)
+
+    def _run_steps(
+        self,
+        names: Sequence[str],
+        sketches: Sequence[Sketch],
+        tables: dict[str, pa.Table],
+        has_training_rows: bool = False,
+    ) -> dict[str, pa.Table]:
+        """Add the tables of the steps `names` and of their upstream steps to `tables`."""
+        visible: dict[bool, Sequence[Sketch]] = {}
+        for step in self.method.get_lineage(names):
+            if step.name not in tables:
+                options = self.visibility.get_transform_options(step, has_training_rows)
+                if options.is_training not in visible:
+                    visible[options.is_training] = get_visible_sketches(sketches, self.method.kind, options)
+                batch = self._complete_batch(step, options, visible[options.is_training], tables)
+                tables[step.name] = step.transform(batch)
+        return tables
