@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import luigi
+from luigi.task import flatten
 
 from pipeline.base import EntryTask, Stages
 from pipeline.entry_tasks import FullEvaluation, RecognizeCorpus, resolve_methods
@@ -45,6 +46,16 @@ class StageCommand(EntryTask):
     def output(self) -> luigi.LocalTarget:
         """A text file with one artifact directory per line."""
         return luigi.LocalTarget(self.get_output_path())
+
+    def run(self) -> Stages:
+        """Run the stages of this family here. Luigi's summary cannot list two classes under one family."""
+        for requirement in super().run():
+            for stage in flatten(requirement):
+                if not isinstance(stage, self.stage_class):
+                    yield stage
+                elif not stage.complete():
+                    yield stage.deps()
+                    stage.run()
 
     def list_stages(self, plan: Plan) -> list[Stage]:
         return [self.stage_class(plan)]

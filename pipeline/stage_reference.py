@@ -9,7 +9,7 @@ INTRODUCTION = """\
 # Stages
 
 An [entry task](operations.md#tasks) resolves its options to a plan, and yields one Luigi task per stage.
-A stage runs its folds or sketches in parallel on Dask, and stores [artifacts](artifacts.md#artifact-directory).
+A stage runs its folds or sketches in parallel on Dask, and stores [artifacts](artifacts.md).
 
 ```mermaid
 flowchart LR

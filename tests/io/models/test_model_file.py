@@ -15,7 +15,7 @@ def recognizer():
 
 
 def test_header(recognizer, tmp_path):
-    save_model(recognizer, path := tmp_path / "model", corpus_key="key")
+    model_file.write_model(recognizer.build_model(), path := tmp_path / "model", corpus_key="key")
     header = model_file.parse_header(path.read_bytes(), path)
     assert (header["format_version"], header["corpus_key"]) == (1, "key")
     assert header["classes"] == recognizer.classes_.tolist()

@@ -100,7 +100,7 @@ def test_verify_finds_a_changed_byte(copied_workspace):
 
 def test_verify_finds_a_fit_on_a_test_writer(copied_workspace):
     artifact = Artifact(
-        copied_workspace.artifacts, list_runs(copied_workspace.artifacts)[0].content["layout"]["fitted"][0][0]
+        copied_workspace.artifacts, list_runs(copied_workspace.artifacts)[0].layout["fitted"][0][0]
     )
     writers = ["writer0", "writer1", "writer2"]
     replace_table(artifact, "training.parquet", pa.table({"ink_digest": list("abc"), "writer_id": writers}))
@@ -112,7 +112,7 @@ def test_verify_finds_a_fit_on_a_test_writer(copied_workspace):
 def test_recomputation_finds_wrong_rows(copied_workspace):
     batch = Artifact(
         copied_workspace.artifacts,
-        list_runs(copied_workspace.artifacts)[0].content["layout"]["steps"]["probe"][0]["centroids"],
+        list_runs(copied_workspace.artifacts)[0].layout["steps"]["probe"][0]["centroids"],
     ).get_batches()[0]
     table = pq.read_table(batch.path / "rows.parquet")
     replace_table(
