@@ -23,14 +23,14 @@ def expected(recognized_workspace):
 
 def assert_no_repeated_item(workspace):
     for stage in ("ingest", "recognition"):
-        batches = workspace.list_batches(stage)
+        batches = workspace.list_shards(stage)
         assert sum(len(json.loads((batch / "items.json").read_text())) for batch in batches) == 36
 
 
 def start_recognition(workspace):
     """Return a run that has finished its first recognition batch, and not its last."""
     process = workspace.start_task(*RECOGNIZE, environment=SLOW)
-    wait_until(lambda: workspace.list_batches("recognition"))
+    wait_until(lambda: workspace.list_shards("recognition"))
     return process
 
 
@@ -38,9 +38,9 @@ def test_sigkill_at_many_moments(recognition_workspace, expected):
     stages = recognition_workspace.artifacts / "stages"
     moments = [
         lambda: (stages / "sources").exists(),
-        lambda: recognition_workspace.list_batches("ingest"),
-        lambda: recognition_workspace.list_batches("recognition"),
-        lambda: len(recognition_workspace.list_batches("recognition")) >= 8,
+        lambda: recognition_workspace.list_shards("ingest"),
+        lambda: recognition_workspace.list_shards("recognition"),
+        lambda: len(recognition_workspace.list_shards("recognition")) >= 8,
         lambda: (stages / "tables").exists(),
         lambda: (stages / "report").exists(),
     ]
@@ -100,9 +100,9 @@ def test_write_failure_keeps_the_previous_result(recognition_workspace, expected
 
 def test_truncated_and_deleted_artifacts_are_rebuilt(recognition_workspace, expected):
     recognition_workspace.run_task(*RECOGNIZE)
-    truncated = recognition_workspace.list_batches("recognition")[0]
+    truncated = recognition_workspace.list_shards("recognition")[0]
     os.truncate(truncated / "rows.parquet", 100)
-    shutil.rmtree(recognition_workspace.list_batches("ingest")[0])
+    shutil.rmtree(recognition_workspace.list_shards("ingest")[0])
     assert truncated.name in recognition_workspace.run_command("verify", is_successful=False)
     counts = parse_stage_counts(recognition_workspace.run_task(*RECOGNIZE))
     assert counts["ingest"] == counts["recognition"] == (3, 33)

@@ -100,7 +100,7 @@ class Workspace:
         assert results
         return results | {path.name: path.read_text() for path in directory.glob("metrics.json")}
 
-    def list_batches(self, stage):
+    def list_shards(self, stage):
         return sorted(self.artifacts.glob(f"stages/{stage}/*.batches/*"))
 
 

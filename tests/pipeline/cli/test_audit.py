@@ -113,7 +113,7 @@ def test_recomputation_finds_wrong_rows(copied_workspace):
     batch = Artifact(
         copied_workspace.artifacts,
         list_runs(copied_workspace.artifacts)[0].layout["steps"]["probe"][0]["centroids"],
-    ).get_batches()[0]
+    ).get_shards()[0]
     table = pq.read_table(batch.path / "rows.parquet")
     replace_table(
         batch, "rows.parquet", table.drop_columns("score").append_column("score", [[0.5] * len(table)])
