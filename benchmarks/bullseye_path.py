@@ -16,9 +16,10 @@ from threadpoolctl import threadpool_limits
 from sketchrec.classifiers.bullseye.encoding import SymbolCodebook
 from sketchrec.classifiers.bullseye.extraction import BullseyeExtraction
 from sketchrec.columns import decode_boxes, decode_matrix
+from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.cropping import POINT_SPACING
 from sketchrec.detectors.window.encoding import WindowCodebook
-from sketchrec.detectors.window.frames import iterate_sketch_rows, normalize_boxes
+from sketchrec.detectors.window.frames import normalize_boxes
 from sketchrec.detectors.window.scanning import WindowScan
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import normalize_points

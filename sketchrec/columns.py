@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from schemas.tables import ALTERNATIVES, BOX_COLUMNS, SPAN_FIELDS, SPANS
 from sketchrec.geometry.ragged import compute_offsets
@@ -61,10 +62,21 @@ def decode_boxes(table: pa.Table) -> np.ndarray:
     return np.column_stack([table[name].to_numpy() for name in BOX_COLUMNS])
 
 
+def encode_labels(labels: np.ndarray | Sequence[str], indices: np.ndarray) -> pa.Array:
+    """Return a string column with `labels[indices]`, and null for the index -1."""
+    return pa.array(list(map(str, labels)), pa.string()).take(pa.array(indices, mask=indices < 0))
+
+
+def find_indices(values: Column, value_set: Sequence[str] | pa.Array) -> np.ndarray:
+    """Return the index of each value in `value_set`, or -1 for a value that is null or absent."""
+    indices = pc.index_in(values, pa.array(value_set, pa.string()), skip_nulls=True)
+    return indices.fill_null(-1).to_numpy()
+
+
 def encode_alternatives(classes: np.ndarray, scores: np.ndarray, limit: int = 10) -> pa.Array:
     """Rank the classes of each row of `scores` and return the best `limit` as an `ALTERNATIVES` column."""
     order = np.argsort(-scores, axis=1, kind="stable")[:, :limit]
-    labels = pa.array(classes.tolist(), pa.string()).take(order.ravel())
+    labels = encode_labels(classes, order.ravel())
     ranked_scores = pa.array(np.take_along_axis(scores, order, axis=1).ravel(), pa.float64())
     values = pa.StructArray.from_arrays([labels, ranked_scores], ["label", "score"])
     return encode_ragged(values, np.arange(len(order) + 1) * order.shape[1]).cast(ALTERNATIVES)

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from sketchrec.columns import encode_alternatives
+from sketchrec.columns import encode_alternatives, encode_labels
 from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
 
@@ -131,7 +131,7 @@ class ClassifierStep(FittedStep):
         return pa.table(
             {
                 **batch.get_symbol_columns(),
-                "predicted_label": pa.array(classes.tolist(), pa.string()).take(probabilities.argmax(axis=1)),
+                "predicted_label": encode_labels(classes, probabilities.argmax(axis=1)),
                 "score": probabilities.max(axis=1).astype(np.float64),
                 "alternatives": encode_alternatives(classes, probabilities),
             }

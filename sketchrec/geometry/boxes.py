@@ -1,6 +1,11 @@
-"""Overlap of axis-aligned boxes, given as arrays of shape (..., 4): x_min, y_min, x_max, y_max."""
+"""Union and overlap of axis-aligned boxes, given as arrays of shape (..., 4): x_min, y_min, x_max, y_max."""
 
 import numpy as np
+
+
+def reduce_boxes(minima: np.ndarray, maxima: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return the box of each non-empty range of rows of two arrays of shape (n, 2)."""
+    return np.hstack([np.minimum.reduceat(minima, offsets[:-1]), np.maximum.reduceat(maxima, offsets[:-1])])
 
 
 def compute_areas(boxes: np.ndarray) -> np.ndarray:

@@ -1,22 +1,18 @@
 """The few-example protocol: a classifier is trained on a seeded sample of each class."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sketchrec.sketch import Sketch
+from sketchrec.utils.ranks import rank_in_groups
 
 
 def rank_examples(labels: Sequence[str], generator: np.random.Generator) -> np.ndarray:
     """Return each symbol's index in a random order of its class. Ranks below n form a sample of n."""
-    ranks = np.zeros(len(labels), dtype=int)
-    counts: Counter[str] = Counter()
-    for index in generator.permutation(len(labels)):
-        ranks[index] = counts[labels[index]]
-        counts[labels[index]] += 1
-    return ranks
+    return rank_in_groups(np.array(labels, str), generator.permutation(len(labels)).argsort())
 
 
 def select_examples(sketches: Sequence[Sketch], examples: Sequence[tuple[int, int]]) -> list[Sketch]:

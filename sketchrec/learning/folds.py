@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy.cluster.hierarchy import DisjointSet
 
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
@@ -94,18 +95,14 @@ class Splitter:
         They stay separate if merging leaves too few groups, as identical dots can.
         """
         groups = [self.writers[row] or self.ink_digests[row] for row in self.labelled]
-        parents = {group: group for group in groups}
-
-        def find_root(group: str) -> str:
-            while parents[group] != group:
-                group = parents[group]
-            return group
-
+        if len(set(self._group_ink())) == len(groups):
+            return groups
+        components = DisjointSet(groups)
         first_group_by_ink: dict[str, str] = {}
         for group, ink_digest in zip(groups, self._group_ink(), strict=True):
-            first, second = sorted(map(find_root, (group, first_group_by_ink.setdefault(ink_digest, group))))
-            parents[second] = first
-        merged = list(map(find_root, groups))
+            components.merge(group, first_group_by_ink.setdefault(ink_digest, group))
+        name_by_root = {components[name]: name for name in map(min, components.subsets())}
+        merged = [name_by_root[components[group]] for group in groups]
         sizes = Counter(merged)
         is_balanced = max(sizes.values()) <= max(len(groups) / 2, 2 * max(Counter(groups).values()))
         return merged if is_balanced and len(sizes) >= (self.manifest.fold_count or 2) else groups

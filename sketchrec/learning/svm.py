@@ -9,14 +9,16 @@ lazy from sklearn.svm import SVC
 
 from sketchrec.columns import decode_matrix
 from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.learning.pairwise_coupling import couple_probabilities
 from sketchrec.step import Batch, ClassifierStep, State
 from sketchrec.utils.chunks import iterate_chunks
 from sketchrec.utils.linear_algebra import multiply_rows
+from sketchrec.utils.ranks import rank_in_groups
 
 # The inverse temperature where no held-out row can estimate it, and the center of its prior.
 DEFAULT_INVERSE_TEMPERATURE = 4.0
-INVERSE_TEMPERATURE_CANDIDATES = DEFAULT_INVERSE_TEMPERATURE * 2 ** (np.arange(-6, 7) / 4)
+INVERSE_TEMPERATURE_OCTAVES = np.arange(-6, 7) / 4
 # Bounds the class pairs times held-out rows that each candidate inverse temperature is scored on.
 INVERSE_TEMPERATURE_DECISION_LIMIT = 2_000_000
 PRELIMINARY_ROW_LIMIT = 4000
@@ -79,9 +81,8 @@ def fit_svm(
 
 def limit_rows(labels: np.ndarray, row_limit: int, generator: np.random.Generator) -> np.ndarray:
     """Return up to `row_limit` sorted row indices, but one of every class; the largest classes lose rows."""
-    order = np.lexsort([generator.random(len(labels)), labels])
-    ranks = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    return np.sort(order[np.argsort(ranks, kind="stable")[: max(row_limit, np.count_nonzero(ranks == 0))]])
+    ranks = rank_in_groups(labels, generator.random(len(labels)))
+    return np.sort(np.lexsort([labels, ranks])[: max(row_limit, np.count_nonzero(ranks == 0))])
 
 
 def fit_decision_functions(
@@ -120,15 +121,14 @@ def fit_decision_functions(
 def select_inverse_temperature(state: State, features: np.ndarray, labels: np.ndarray) -> float:
     """Return the candidate inverse temperature of greatest posterior probability under a log-normal prior."""
     decisions = compute_decision_values(state, features)
-    targets = np.arange(len(labels)), np.searchsorted(state["classes"], labels)
-    losses = [
-        2 * np.log(inverse_temperature / DEFAULT_INVERSE_TEMPERATURE) ** 2
-        - np.log(
-            couple_probabilities(decisions, inverse_temperature, len(state["classes"]))[targets] + 1e-9
-        ).sum()
-        for inverse_temperature in INVERSE_TEMPERATURE_CANDIDATES
-    ]
-    return float(INVERSE_TEMPERATURE_CANDIDATES[np.argmin(losses)])
+    return select_calibration_value(
+        lambda inverse_temperature: couple_probabilities(
+            decisions, inverse_temperature, len(state["classes"])
+        ),
+        np.searchsorted(state["classes"], labels),
+        DEFAULT_INVERSE_TEMPERATURE,
+        INVERSE_TEMPERATURE_OCTAVES,
+    )
 
 
 def compute_decision_values(state: State, features: np.ndarray) -> np.ndarray:

@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
-from sketchrec.columns import decode_ragged
+from sketchrec.columns import decode_ragged, encode_labels, find_indices
 from sketchrec.io.result_tables import BATCH_ROW_COUNT, is_evaluation, iterate_method_rows
 from sketchrec.metrics.bootstrap import Bootstrap
 from sketchrec.metrics.breakdowns import list_confusion_cells, measure_calibration, tabulate_columns
 from sketchrec.metrics.detection_matching import compute_f1_scores, compute_ratio
 from sketchrec.metrics.method_result import MethodResult
-from sketchrec.metrics.reference import Reference, index_sketches, take_names
-from sketchrec.metrics.regions import find_indices
+from sketchrec.metrics.reference import Reference, index_sketches
 from sketchrec.utils.chunks import iterate_chunks
 
 COLUMNS = ("sketch_id", "symbol_id", "predicted_label", "score", "alternatives")
@@ -145,8 +144,8 @@ def write_outcomes(
             "method": pa.repeat(method, len(rows)),
             **reference.get_sketch_columns(reference.symbols.sketch_index[rows]),
             "symbol_id": reference.get_symbol_ids(rows),
-            "label": take_names(reference.classes, labels),
-            "predicted_label": take_names(reference.classes, predicted_labels),
+            "label": encode_labels(reference.classes, labels),
+            "predicted_label": encode_labels(reference.classes, predicted_labels),
             "score": pa.array(scores, mask=predicted_labels < 0),
             "label_score": pa.array(label_scores, mask=label_ranks == 0),
             "label_rank": pa.array(label_ranks, mask=label_ranks == 0),

@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
+from sketchrec.columns import encode_labels
 from sketchrec.geometry.boxes import compute_iou
 from sketchrec.io.result_tables import BATCH_ROW_COUNT
 from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_f1_scores
-from sketchrec.metrics.reference import Reference, take_names
+from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import Pairs, find_maximum_rows, take_or_fill
 from sketchrec.utils.chunks import iterate_chunks
 
@@ -118,12 +119,14 @@ def write_outcomes(
         columns = {
             "method": pa.repeat(method, len(rows)),
             **reference.get_sketch_columns(sketch_index[rows]),
-            "outcome": take_names(OUTCOMES, outcomes[rows]),
-            "error_kind": take_names(ERROR_KINDS, kinds[rows]),
+            "outcome": encode_labels(OUTCOMES, outcomes[rows]),
+            "error_kind": encode_labels(ERROR_KINDS, kinds[rows]),
             "detection_row": pa.array(take_or_fill(alignment.file_rows, detection, 0), mask=detection < 0),
             "symbol_id": pa.array(symbol_ids, mask=symbol < 0),
-            "label": take_names(reference.classes, take_or_fill(symbols.labels, symbol, -1)),
-            "predicted_label": take_names(reference.classes, take_or_fill(detections.labels, detection, -1)),
+            "label": encode_labels(reference.classes, take_or_fill(symbols.labels, symbol, -1)),
+            "predicted_label": encode_labels(
+                reference.classes, take_or_fill(detections.labels, detection, -1)
+            ),
             "score": pa.array(take_or_fill(alignment.scores, detection, 0), mask=detection < 0),
             "iou": pa.array(iou, mask=~is_pair),
             "is_exact": is_pair & (take_or_fill(alignment.exact_matches, detection, -1) == symbol),

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.tables import BOX_COLUMNS
-from sketchrec.columns import get_array
+from sketchrec.columns import encode_labels, find_indices, get_array
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.io.result_tables import iterate_batches, read_labels, read_test_sketches
-from sketchrec.metrics.regions import Regions, find_indices
+from sketchrec.metrics.regions import Regions
 from sketchrec.run import Run
 from sketchrec.utils.chunks import iterate_chunks
 
@@ -77,16 +77,11 @@ class Reference:
 
     def get_sketch_columns(self, sketch_index: np.ndarray) -> dict[str, pa.Array]:
         """Return the columns `sketch_id` and `writer_id` of an audit table."""
-        writer_ids = take_names(self.writers, self.writer_index[sketch_index])
+        writer_ids = encode_labels(self.writers, self.writer_index[sketch_index])
         return {"sketch_id": self.sketch_ids.take(sketch_index), "writer_id": writer_ids}
 
     def get_symbol_ids(self, rows: np.ndarray) -> np.ndarray:
         return (rows - self.symbol_offsets[self.symbols.sketch_index[rows]]).astype(np.int32)
-
-
-def take_names(names: Iterable[str], indices: np.ndarray) -> pa.Array:
-    """Return `names[indices]`, with null where an index is negative."""
-    return pa.array(names, pa.string()).take(pa.array(indices, mask=indices < 0))
 
 
 def select_sketches(regions: Regions, offsets: np.ndarray, sketches: slice) -> Regions:

@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-lazy import pyarrow.compute as pc
 
-from sketchrec.columns import Column, decode_boxes, decode_spans
+from sketchrec.columns import decode_boxes, decode_spans, find_indices
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
+from sketchrec.geometry.range_search import join_intervals
 from sketchrec.sketch import Sketch
 
 
@@ -95,12 +95,6 @@ class Pairs(NamedTuple):
         return Pairs(self.symbols[selection], self.detections[selection], self.overlaps[selection])
 
 
-def find_indices(values: Column, value_set: Sequence[str] | pa.Array) -> np.ndarray:
-    """Return the index of each value in `value_set`, or -1 for a value that is null or absent."""
-    indices = pc.index_in(values, pa.array(value_set, pa.string()), skip_nulls=True)
-    return indices.fill_null(-1).to_numpy()
-
-
 def find_maximum_rows(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:
     """Return each group's first row with its largest value, or -1 for a group without rows."""
     order = np.lexsort((-values, groups))
@@ -115,35 +109,6 @@ def take_or_fill(values: np.ndarray, indices: np.ndarray, fill_value: float) -> 
     result = np.full(len(indices), fill_value, values.dtype)
     result[indices >= 0] = values[indices[indices >= 0]]
     return result
-
-
-def join_intervals(
-    first_groups: np.ndarray, first: np.ndarray, second_groups: np.ndarray, second: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row indices of all pairs of closed intervals, of shape (n, 2), that intersect in one group.
-
-    Two intervals intersect if one starts inside the other, so the time depends on the number of results.
-    """
-    first_rows, second_inside = find_starts_inside(first_groups, first, second_groups, second, True)
-    second_rows, first_inside = find_starts_inside(second_groups, second, first_groups, first, False)
-    return np.concatenate([first_rows, first_inside]), np.concatenate([second_inside, second_rows])
-
-
-def find_starts_inside(
-    outer_groups: np.ndarray,
-    outer: np.ndarray,
-    inner_groups: np.ndarray,
-    inner: np.ndarray,
-    includes_equal_starts: bool,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row indices of the pairs in which the `inner` interval starts in the `outer` one."""
-    # NumPy orders complex numbers lexicographically, here by (group, coordinate).
-    keys = inner_groups + 1j * inner[:, 0]
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    starts = keys.searchsorted(outer_groups + 1j * outer[:, 0], "left" if includes_equal_starts else "right")
-    counts = np.maximum(keys.searchsorted(outer_groups + 1j * outer[:, 1], "right") - starts, 0)
-    return np.repeat(np.arange(len(outer)), counts), order[expand_ranges(starts, counts)]
 
 
 def find_touching_boxes(symbols: Regions, detections: Regions) -> tuple[np.ndarray, np.ndarray]:

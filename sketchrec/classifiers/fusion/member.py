@@ -7,7 +7,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
-from sketchrec.columns import encode_matrix
+from sketchrec.columns import encode_labels, encode_matrix
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes, transform_ink
 from sketchrec.geometry.pose import normalize_pose, resample_symbols
 from sketchrec.geometry.ragged import InkBatch, gather_symbol_ink
@@ -108,7 +108,7 @@ class NetworkMember(FittedStep):
         state = batch.states[self.name]
         ink = resample_symbols(gather_symbol_ink(batch.sketches))
         logits = self.classify_ink(state, ink, bool(state["is_dihedral"]))
-        labels = pa.array(state["classes"].tolist(), pa.string()).take(logits.argmax(axis=1))
+        labels = encode_labels(state["classes"], logits.argmax(axis=1))
         columns = {"predicted_label": labels, "logits": encode_matrix(logits)}
         return pa.table({**batch.get_symbol_columns(), **columns})
 

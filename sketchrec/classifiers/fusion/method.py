@@ -7,12 +7,13 @@ from sketchrec.classifiers.fusion.map_network import MapNetwork
 from sketchrec.classifiers.fusion.size_model import SizeModel
 from sketchrec.classifiers.fusion.trajectory_network import TrajectoryNetwork
 from sketchrec.columns import decode_matrix
+from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.neural.optimizer import compute_softmax
 from sketchrec.step import Batch, ClassifierStep, Method, State
 
 # The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
 DEFAULT_INVERSE_TEMPERATURE = 1.4
-INVERSE_TEMPERATURE_CANDIDATES = DEFAULT_INVERSE_TEMPERATURE * 2 ** (np.arange(-24, 17) / 16)
+INVERSE_TEMPERATURE_OCTAVES = np.arange(-24, 17) / 16
 INVERSE_TEMPERATURE_PRIOR_DEVIATION = 0.2
 
 
@@ -56,14 +57,14 @@ class FusionClassifier(ClassifierStep):
 
 def select_inverse_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
     """Return the inverse temperature of greatest posterior probability under a log-normal prior."""
-    losses = [
-        0.5
-        * (np.log(inverse_temperature / DEFAULT_INVERSE_TEMPERATURE) / INVERSE_TEMPERATURE_PRIOR_DEVIATION)
-        ** 2
-        - np.log(compute_softmax(inverse_temperature * logits)[np.arange(len(targets)), targets]).sum()
-        for inverse_temperature in INVERSE_TEMPERATURE_CANDIDATES
-    ]
-    return float(INVERSE_TEMPERATURE_CANDIDATES[np.argmin(losses)])
+    return select_calibration_value(
+        lambda inverse_temperature: compute_softmax(inverse_temperature * logits),
+        targets,
+        DEFAULT_INVERSE_TEMPERATURE,
+        INVERSE_TEMPERATURE_OCTAVES,
+        INVERSE_TEMPERATURE_PRIOR_DEVIATION,
+        probability_offset=0,
+    )
 
 
 METHOD = Method("classification", (MapNetwork, TrajectoryNetwork, SizeModel, FusionClassifier))

@@ -6,6 +6,7 @@ import numpy as np
 
 from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, PrimitiveBatch, interpolate_points
 from sketchrec.geometry.ragged import expand_ranges
+from sketchrec.utils.ranks import rank_in_groups
 
 # A compile-time constant, so that loops over samples are unrolled and vectorized.
 SAMPLE_COUNT = 48
@@ -101,7 +102,7 @@ def sample_outlines(primitives: PrimitiveBatch, lengths: np.ndarray) -> tuple[np
     tangents = normalize_vectors(ends - starts)
 
     rows = symbols[primitive_indices]
-    columns = np.arange(len(rows)) - np.searchsorted(rows, np.arange(primitives.symbol_count))[rows]
+    columns = rank_in_groups(rows)
     samples = np.zeros((primitives.symbol_count, 6, SAMPLE_COUNT), np.float32)
     samples[:, [X, Y]] = PADDING_COORDINATE
     half_lengths, weights = np.abs(ends - starts) / 2, (fractions / counts)[primitive_indices]

@@ -1,16 +1,19 @@
 """The `structural` method: the primitive matcher of Deng, Wu, Yang and Zhao."""
 
+from functools import partial
+
 import numpy as np
 
 from sketchrec.classifiers.structural.correspondences import Correspondences
 from sketchrec.classifiers.structural.primitives import Primitives
 from sketchrec.columns import decode_matrix
 from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.step import Batch, ClassifierStep, Method, State
 
 # The exponent where every training symbol is an example, and the center of its prior.
 DEFAULT_EXPONENT = 10.0
-EXPONENT_CANDIDATES = DEFAULT_EXPONENT * 2 ** (np.arange(-12, 7) / 4)
+EXPONENT_OCTAVES = np.arange(-12, 7) / 4
 # Keeps the ratio of two costs finite at a perfect match.
 COST_OFFSET = 1.0
 
@@ -29,12 +32,10 @@ class CostRanking(ClassifierStep):
         offsets = compute_offsets([len(sketch.symbols) for sketch in batch.sketches])
         labels = batch.get_labels()[offsets[table["sketch_index"].to_numpy()] + table["symbol_id"].to_numpy()]
         costs, targets = decode_matrix(table["class_costs"]), np.searchsorted(classes, labels)
-        losses = [
-            2 * np.log(exponent / DEFAULT_EXPONENT) ** 2
-            - np.log(convert_costs(costs, exponent)[np.arange(len(targets)), targets] + 1e-9).sum()
-            for exponent in EXPONENT_CANDIDATES
-        ]
-        return {"classes": classes, "exponent": np.array(EXPONENT_CANDIDATES[np.argmin(losses)])}
+        exponent = select_calibration_value(
+            partial(convert_costs, costs), targets, DEFAULT_EXPONENT, EXPONENT_OCTAVES
+        )
+        return {"classes": classes, "exponent": np.array(exponent)}
 
     def predict_proba(self, batch: Batch) -> np.ndarray:
         costs = decode_matrix(batch.tables["correspondences"]["class_costs"])

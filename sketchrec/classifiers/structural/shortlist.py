@@ -4,6 +4,7 @@ import numpy as np
 
 from sketchrec.classifiers.structural.descriptors import TANGENT_X, TANGENT_Y, WEIGHT, Descriptors, X, Y
 from sketchrec.utils.linear_algebra import multiply_rows
+from sketchrec.utils.ranks import rank_in_groups
 
 # In root mean square radii of the symbol.
 RING_RADII = np.array([0.2, 0.6, 1.0, 1.4, 1.8], np.float32)
@@ -38,7 +39,7 @@ def select_candidates(
     """
     products = multiply_rows(signatures, reference_signatures.T)
     order = np.argsort(np.square(reference_signatures).sum(axis=1) - 2 * products, axis=1, kind="stable")
-    ranks_in_class = np.arange(len(reference_classes)) - np.searchsorted(reference_classes, reference_classes)
+    ranks_in_class = rank_in_groups(reference_classes)
     is_surplus = np.empty(order.shape, bool)
     order_by_class = np.argsort(reference_classes[order], axis=1, kind="stable")
     np.put_along_axis(is_surplus, order_by_class, ranks_in_class >= max(count // 3, 1), axis=1)

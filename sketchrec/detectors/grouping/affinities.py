@@ -16,8 +16,8 @@ from sketchrec.detectors.grouping.graph_features import compute_graph_input
 from sketchrec.detectors.grouping.graph_network import ForwardPass, Parameters, sample_parameters
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch, iterate_graphs
-from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.grouping.segments import Segmentation
+from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.neural.optimizer import Optimizer, compute_sigmoid, compute_softmax
 from sketchrec.neural.perceptron import stack_networks, unstack_networks
 from sketchrec.step import Batch, FittedStep, State

@@ -22,8 +22,8 @@ from sketchrec.detectors.grouping.membership import (
     sum_interior_edges,
 )
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch
-from sketchrec.detectors.grouping.rows import concatenate_rows
 from sketchrec.detectors.grouping.segments import Segmentation, iterate_segments
+from sketchrec.detectors.rows import concatenate_rows
 from sketchrec.neural.optimizer import compute_sigmoid
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State

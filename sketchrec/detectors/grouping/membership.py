@@ -8,10 +8,12 @@ import pyarrow as pa
 lazy from scipy.sparse import csr_array
 
 from sketchrec.columns import decode_ragged, encode_boxes, encode_spans
-from sketchrec.detectors.grouping.neighbors import Graph, rank_in_groups
-from sketchrec.detectors.grouping.segments import Segments, reduce_boxes
+from sketchrec.detectors.grouping.neighbors import Graph
+from sketchrec.detectors.grouping.segments import Segments
+from sketchrec.geometry.boxes import reduce_boxes
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.sketch import Symbol
+from sketchrec.utils.ranks import rank_in_groups
 
 type Group = tuple[int, ...]
 

@@ -10,11 +10,12 @@ from pydantic import Field
 lazy from scipy.spatial import KDTree
 
 from sketchrec.columns import decode_ragged, encode_ragged
-from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.grouping.segments import SAMPLE_COUNT, Segmentation, Segments, iterate_segments
+from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.geometry.ragged import expand_ranges
 from sketchrec.step import Batch, Step
 from sketchrec.utils.compilation import compile_kernel
+from sketchrec.utils.ranks import rank_in_groups
 
 SCHEMA = pa.schema([("neighbors", pa.list_(pa.int32()))])
 # The spatial index holds probes: points along the ink. Lengths are in the sketch's unit.
@@ -93,15 +94,6 @@ def build_graph(segments: Segments, sources: np.ndarray, targets: np.ndarray) ->
     sources, targets = sources[sources != targets], targets[sources != targets]
     keys = np.sort(np.concatenate([sources * count + targets, targets * count + sources]))
     return Graph(segments, *np.divmod(keys[np.diff(keys, prepend=-1) != 0], count))
-
-
-def rank_in_groups(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return the zero-based rank of each value, ascending, among the values of its group."""
-    order = np.argsort(values, kind="stable")
-    order = order[np.argsort(groups[order], kind="stable")]
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
-    return ranks
 
 
 def connect_segments(segments: Segments, neighbor_count: int) -> Graph:

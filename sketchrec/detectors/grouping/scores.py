@@ -19,9 +19,9 @@ from sketchrec.detectors.grouping.membership import (
     encode_ink,
     match_groups,
 )
-from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.grouping.segments import Segmentation, Segments, iterate_segments
 from sketchrec.detectors.grouping.shapes import ShapeClassification
+from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.neural.optimizer import compute_sigmoid, compute_softmax
 from sketchrec.step import Batch, FittedStep, State

@@ -17,7 +17,8 @@ from sketchrec.columns import (
     encode_ragged,
     encode_spans,
 )
-from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
+from sketchrec.detectors.rows import concatenate_rows, iterate_rows
+from sketchrec.geometry.boxes import reduce_boxes
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
 from sketchrec.geometry.scale import normalize_points
 from sketchrec.geometry.simplification import compute_significance
@@ -108,11 +109,6 @@ class Segments:
                 offset = stroke_offsets[stroke_index]
                 point_symbols[offset + start : offset + stop] = index
         return point_symbols[(point_offsets[:-1] + point_offsets[1:]) // 2]
-
-
-def reduce_boxes(minima: np.ndarray, maxima: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return the box of each non-empty range of rows of two arrays of shape (n, 2)."""
-    return np.hstack([np.minimum.reduceat(minima, offsets[:-1]), np.maximum.reduceat(maxima, offsets[:-1])])
 
 
 def split_strokes(sketch: Sketch, corner_tolerance: float) -> Segments:

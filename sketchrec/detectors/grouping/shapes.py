@@ -17,9 +17,9 @@ from sketchrec.detectors.grouping.candidates import CandidateProposal
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.membership import compute_soft_targets, decode_membership, match_groups
 from sketchrec.detectors.grouping.neighbors import NeighborSearch, iterate_graphs
-from sketchrec.detectors.grouping.rows import concatenate_rows, iterate_rows
 from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.detectors.grouping.shape_features import GroupInk
+from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.neural.optimizer import compute_cross_entropy_gradient, compute_softmax
 from sketchrec.neural.perceptron import (
     Network,

@@ -9,8 +9,8 @@ import numpy as np
 from sketchrec.detectors.window.box_model import DIHEDRAL_MATRICES, EDGE_OUTPUT_COUNT, Views
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.detectors.window.frames import pad_boxes
-from sketchrec.detectors.window.point_index import find_best_overlaps
 from sketchrec.geometry.boxes import compute_iou
+from sketchrec.geometry.range_search import find_best_overlaps
 from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
 
 ROUND_COUNT = 8

@@ -4,9 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from schemas.tables import BOX_COLUMNS
-from sketchrec.columns import decode_matrix
+from sketchrec.columns import decode_matrix, encode_labels
 from sketchrec.detectors.window.encoding import get_training_labels
-from sketchrec.detectors.window.frames import encode_labels
 from sketchrec.learning.svm import SvmParameters, compute_probabilities, fit_svm
 from sketchrec.step import Batch, FittedStep, State
 

@@ -4,14 +4,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from sketchrec.detectors.window.frames import (
-    decode_ranked_boxes,
-    encode_labels,
-    restore_boxes,
-    transform_sketches,
-)
+from sketchrec.columns import encode_labels
+from sketchrec.detectors.window.frames import decode_ranked_boxes, restore_boxes, transform_sketches
 from sketchrec.detectors.window.mixture import Links, Mixture, fit_mixture
-from sketchrec.detectors.window.point_index import find_overlaps, suppress_overlaps
+from sketchrec.detectors.window.suppression import suppress_overlaps
+from sketchrec.geometry.range_search import find_overlaps
 from sketchrec.geometry.scale import NormalizedPoints
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, Step

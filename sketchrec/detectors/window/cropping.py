@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sketchrec.detectors.window.point_index import PointIndex
 from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+from sketchrec.geometry.range_search import PointIndex
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 

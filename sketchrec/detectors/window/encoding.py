@@ -5,8 +5,9 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import decode_boxes, encode_matrix
+from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.cropping import IndexedInk
-from sketchrec.detectors.window.frames import iterate_sketch_rows, normalize_boxes, transform_sketches
+from sketchrec.detectors.window.frames import normalize_boxes, transform_sketches
 from sketchrec.features.bullseye_table import build_bullseye_table
 from sketchrec.features.bullseyes import CHUNK_SYMBOL_COUNT, BullseyeParameters, extract_bullseyes
 from sketchrec.features.codebook import CodebookParameters, fit_codebook, sample_by_class

@@ -1,15 +1,15 @@
 """Conversion of boxes: steps compute in the length unit of each sketch, and tables hold source units."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.columns import decode_boxes, encode_boxes
+from sketchrec.columns import decode_boxes, encode_boxes, find_indices
+from sketchrec.detectors.rows import concatenate_rows, iterate_sketch_rows
 from sketchrec.geometry.scale import GRID_STEP, NormalizedPoints, normalize_points
-from sketchrec.metrics.regions import find_indices
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
 
@@ -64,13 +64,6 @@ def decode_ranked_boxes(
     return RankedBoxes(rows, boxes, labels[rows], scores[rows])
 
 
-def iterate_sketch_rows(batch: Batch, step_names: Sequence[str]) -> Iterator[tuple[Sketch, list[pa.Table]]]:
-    """Yield each sketch with its rows of the tables of `step_names`."""
-    inputs = [(batch.tables[name], batch.get_row_offsets(name).tolist()) for name in step_names]
-    for index, sketch in enumerate(batch.sketches):
-        yield sketch, [table[offsets[index] : offsets[index + 1]] for table, offsets in inputs]
-
-
 def transform_sketches(
     batch: Batch, step_names: Sequence[str], transform: Callable[..., pa.Table]
 ) -> pa.Table:
@@ -80,10 +73,4 @@ def transform_sketches(
         replace(batch, sketches=batch.sketches or [Sketch.from_strokes([])]), step_names
     )
     tables = [transform(sketch, normalize_points(sketch), *rows) for sketch, rows in items]
-    sketch_index = np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables])
-    return pa.concat_tables(tables).combine_chunks().add_column(0, "sketch_index", pa.array(sketch_index))
-
-
-def encode_labels(classes: np.ndarray, indices: np.ndarray) -> pa.Array:
-    """Return a string column with `classes[indices]`, and null for the index -1."""
-    return pa.array(classes.tolist(), pa.string()).take(pa.array(indices, mask=indices < 0))
+    return concatenate_rows(tables, tables[0].schema)

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from sketchrec.columns import decode_boxes
+from sketchrec.columns import decode_boxes, find_indices
+from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.box_model import Views, decode_probabilities
 from sketchrec.detectors.window.box_training import BoxTrainer, Example
 from sketchrec.detectors.window.cropping import STEP_LIMIT, IndexedInk
@@ -14,15 +15,14 @@ from sketchrec.detectors.window.encoding import index_sketch
 from sketchrec.detectors.window.frames import (
     decode_ranked_boxes,
     get_symbol_boxes,
-    iterate_sketch_rows,
     normalize_boxes,
     pad_boxes,
     restore_boxes,
     transform_sketches,
 )
-from sketchrec.detectors.window.point_index import find_best_overlaps, suppress_overlaps
+from sketchrec.detectors.window.suppression import suppress_overlaps
+from sketchrec.geometry.range_search import find_best_overlaps
 from sketchrec.geometry.scale import NormalizedPoints, normalize_points
-from sketchrec.metrics.regions import find_indices
 from sketchrec.neural.perceptron import compute_logits
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State

@@ -6,23 +6,25 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
+from sketchrec.columns import encode_labels
 from sketchrec.detectors.window.cropping import POINT_SPACING, IndexedInk, resample_sketch
 from sketchrec.detectors.window.frames import (
-    encode_labels,
     get_symbol_boxes,
     pad_boxes,
     restore_boxes,
     round_to_grid,
     transform_sketches,
 )
-from sketchrec.detectors.window.point_index import find_best_overlaps, suppress_overlaps
 from sketchrec.detectors.window.shapes import select_shapes
+from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.errors import InputError
 from sketchrec.geometry.ragged import compute_offsets
+from sketchrec.geometry.range_search import find_best_overlaps
 from sketchrec.geometry.scale import NormalizedPoints, normalize_points
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.chunks import iterate_chunks
+from sketchrec.utils.ranks import rank_in_groups
 
 # In the length unit of a sketch. It applies where most symbols are dots.
 MINIMUM_SYMBOL_SIZE = 0.1
@@ -147,7 +149,6 @@ class WindowScan(FittedStep):
         is_used = is_example | (overlaps <= self.background_overlap)
         # The background is the group after the last symbol.
         groups = np.concatenate([np.arange(len(ideal)), np.where(is_example, symbols, len(ideal))[is_used]])
-        order = np.argsort(groups, kind="stable")
-        ranks = np.arange(len(order)) - groups[order].searchsorted(groups[order])
-        rows = order[ranks < quotas[groups[order]]]
+        rows = np.flatnonzero(rank_in_groups(groups) < quotas[groups])
+        rows = rows[np.argsort(groups[rows], kind="stable")]
         return np.concatenate([ideal, boxes[is_used]])[rows], labels[groups[rows]]

@@ -8,7 +8,7 @@ from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import decode_ragged, encode_alternatives, encode_ragged, encode_spans
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.detectors.window.frames import decode_ranked_boxes, pad_boxes, transform_sketches
-from sketchrec.detectors.window.point_index import suppress_overlaps
+from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import NormalizedPoints
 from sketchrec.learning.threshold import select_threshold

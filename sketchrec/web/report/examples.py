@@ -15,7 +15,7 @@ lazy import pyarrow.compute as pc
 from sketchrec.io.result_tables import iterate_method_rows
 from sketchrec.metrics import audit_tables
 from sketchrec.run import Run
-from sketchrec.web.report.ranking import rank_in_groups
+from sketchrec.web.report.ranking import rank_rows
 from sketchrec.web.report.scores import iterate_results
 from sketchrec.web.report.selection import ITEMS_PER_PRIORITY
 from sketchrec.web.report.serialization import take_within_size
@@ -35,9 +35,9 @@ def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
     kept: list[pa.Table] = []
     for batch in batches:
         table = pa.concat_tables([*kept, batch])
-        cell_ranks, cell_sizes = rank_in_groups(table, CELL_COLUMNS, "severity")
+        cell_ranks, cell_sizes = rank_rows(table, CELL_COLUMNS, "severity")
         is_error = table["kind"].is_valid().to_numpy()
-        kind_ranks = np.where(is_error, rank_in_groups(table, ["kind"], "severity")[0], np.inf)
+        kind_ranks = np.where(is_error, rank_rows(table, ["kind"], "severity")[0], np.inf)
         is_kept = (cell_ranks < EXAMPLES_PER_CELL) | (kind_ranks < EXAMPLES_PER_KIND)
         kept = [table.filter(is_kept)]
     # Priorities up to 1 cover every cell, and give large error cells several examples first.

@@ -6,17 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from sketchrec.columns import decode_boxes
+from sketchrec.utils.ranks import rank_in_groups
 
 
-def rank_in_groups(table: pa.Table, keys: Sequence[str], column: str) -> tuple[np.ndarray, np.ndarray]:
+def rank_rows(table: pa.Table, keys: Sequence[str], column: str) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's rank by descending `column` among the rows with equal `keys`, and their number."""
     groups = np.zeros(len(table), np.int64)
     for key in keys:
         codes = table[key].combine_chunks().dictionary_encode(null_encoding="encode")
         groups = groups * len(codes.dictionary) + codes.indices.to_numpy()
-    order = np.lexsort((-table[column].to_numpy(), groups))
-    starts = groups[order].searchsorted(groups)
-    return order.argsort() - starts, groups[order].searchsorted(groups, "right") - starts
+    _, group_indices, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return rank_in_groups(groups, -table[column].to_numpy()), group_sizes[group_indices]
 
 
 def select_regional_best(table: pa.Table, row_limit: int) -> pa.Table:
@@ -31,5 +31,5 @@ def select_regional_best(table: pa.Table, row_limit: int) -> pa.Table:
     cell_size = np.median(np.ptp(corners, axis=1).max(axis=1)) or 1
     columns, rows = (corners.mean(axis=1) // cell_size).T
     regions = pa.table({"column": columns, "row": rows, "label": table["label"], "score": table["score"]})
-    ranks, _ = rank_in_groups(regions, ["column", "row", "label"], "score")
+    ranks, _ = rank_rows(regions, ["column", "row", "label"], "score")
     return table.take(np.sort(np.lexsort((-table["score"].to_numpy(), ranks))[:row_limit]))

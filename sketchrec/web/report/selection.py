@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.metrics.regions import find_indices
+from sketchrec.columns import find_indices
 
 # The number of a gallery's examples, or of sampled sketches, that are embedded per example of each cell.
 ITEMS_PER_PRIORITY = 40

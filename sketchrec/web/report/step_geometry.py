@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from sketchrec.columns import decode_boxes, decode_matrix, decode_ragged, encode_boxes
+from sketchrec.columns import decode_boxes, decode_matrix, decode_ragged, encode_boxes, encode_labels
+from sketchrec.geometry.boxes import reduce_boxes
 from sketchrec.registry import get_method
 from sketchrec.run import Run
 
@@ -25,7 +26,8 @@ def load_drawable_table(run: Run, method: str, step_name: str, sketch_id: str) -
         states = run.load_states(method, sketch_id).values()
         classes = next(state["classes"] for state in states if "classes" in state)
         probabilities = decode_matrix(table["class_probabilities"])
-        labels = pa.array([*classes.tolist(), None], pa.string()).take(probabilities.argmax(axis=1))
+        best = probabilities.argmax(axis=1)
+        labels = encode_labels(classes, np.where(best < len(classes), best, -1))
         columns = {"label": labels, "score": probabilities.max(axis=1)}
     columns |= dict(zip(table.column_names, table.columns, strict=True))
 
@@ -43,6 +45,4 @@ def compute_group_boxes(boxes: np.ndarray, groups: pa.ChunkedArray) -> np.ndarra
     """Return the box around each non-empty list of indices into `boxes`."""
     indices, offsets = decode_ragged(groups)
     members = boxes[indices.to_numpy()]
-    return np.hstack(
-        [np.minimum.reduceat(members[:, :2], offsets[:-1]), np.maximum.reduceat(members[:, 2:], offsets[:-1])]
-    )
+    return reduce_boxes(members[:, :2], members[:, 2:], offsets)

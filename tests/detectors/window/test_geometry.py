@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from sketchrec.detectors.window.box_model import MAP_SHAPE, Views
 from sketchrec.detectors.window.cropping import IndexedInk
-from sketchrec.detectors.window.point_index import find_best_overlaps, find_overlaps, suppress_overlaps
 from sketchrec.detectors.window.shapes import select_shapes
+from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.boxes import compute_iou
+from sketchrec.geometry.range_search import find_best_overlaps, find_overlaps
 from tests.features.bullseye_reference import crop_strokes
 from tests.geometry.random_ink import build_ink, sample_strokes
 
