@@ -7,7 +7,7 @@ from pydantic import Field
 from sketchrec.columns import encode_matrix
 from sketchrec.features.zernike_moments import compute_magnitudes
 from sketchrec.geometry.normalization import normalize_moments
-from sketchrec.geometry.ragged import InkBatch, gather_symbol_ink
+from sketchrec.geometry.ragged import SymbolInk, gather_symbol_ink
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.step import Batch, Step
 from sketchrec.utils.chunks import iterate_chunks
@@ -35,7 +35,7 @@ class ZernikeFeatures(Step):
         )
         return pa.table({**batch.get_symbol_columns(), "features": encode_matrix(features)})
 
-    def compute_features(self, ink: InkBatch) -> np.ndarray:
+    def compute_features(self, ink: SymbolInk) -> np.ndarray:
         """The disk is centered on the centroid and passes through the farthest resampled point."""
         points, stroke_offsets, symbol_offsets = resample_strokes(normalize_moments(ink)[0], self.spacing)
         offsets = stroke_offsets[symbol_offsets]

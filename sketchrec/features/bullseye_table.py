@@ -5,10 +5,10 @@ import pyarrow as pa
 
 from sketchrec.columns import decode_ragged, encode_ragged
 from sketchrec.features.bullseyes import BullseyeParameters, SparseHistograms, extract_bullseyes
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 
 
-def build_bullseye_table(ink: InkBatch, parameters: BullseyeParameters) -> pa.Table:
+def build_bullseye_table(ink: SymbolInk, parameters: BullseyeParameters) -> pa.Table:
     """Extract bullseyes. The outer `radius`, `center_x` and `center_y` are in the units of `ink`."""
     bullseyes = extract_bullseyes(ink, parameters)
     histograms, offsets = bullseyes.histograms, bullseyes.symbol_offsets

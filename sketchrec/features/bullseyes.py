@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field
 
-from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.geometry.resampling import SYMBOL_POINT_LIMIT, normalize_diameter, resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
@@ -72,13 +72,13 @@ class Bullseyes(NamedTuple):
 
     histograms: SparseHistograms
     symbol_offsets: np.ndarray
-    ink: InkBatch
+    ink: SymbolInk
     transforms: np.ndarray
     point_indices: np.ndarray
     tangents: np.ndarray
 
 
-def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseyes:
+def extract_bullseyes(ink: SymbolInk, parameters: BullseyeParameters) -> Bullseyes:
     """Scale and resample each symbol, fit tangents, and count the points around each interest point."""
     ink, transforms = normalize_diameter(ink, parameters.diameter)
     ink = resample_strokes(ink, parameters.point_spacing, parameters.point_limit)
@@ -109,7 +109,7 @@ def extract_bullseyes(ink: InkBatch, parameters: BullseyeParameters) -> Bullseye
     return Bullseyes(histograms, symbol_offsets, ink, transforms, point_indices, tangents)
 
 
-def select_interest_points(ink: InkBatch, interval: int) -> tuple[np.ndarray, np.ndarray]:
+def select_interest_points(ink: SymbolInk, interval: int) -> tuple[np.ndarray, np.ndarray]:
     """Return evenly spaced point indices, at least one per stroke, and their offsets by symbol."""
     point_counts = np.diff(ink.stroke_offsets)
     counts = np.maximum((point_counts + interval // 2) // interval, 1)

@@ -8,7 +8,7 @@ from sketchrec.columns import decode_ragged
 from sketchrec.features.bullseye_table import decode_histograms
 from sketchrec.features.bullseyes import ORIENTATION_COUNT, RING_RADIUS_FRACTIONS, SECTOR_COUNT
 from sketchrec.features.match_vectors import compute_distances, compute_weighted_histograms
-from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 
 
 class CodebookParameters(BaseModel):
@@ -30,7 +30,7 @@ def sample_by_class(labels: np.ndarray, sample_count: int, generator: np.random.
 
 def fit_codebook(
     table: pa.Table,
-    ink: InkBatch,
+    ink: SymbolInk,
     labels: np.ndarray,
     parameters: CodebookParameters,
     generator: np.random.Generator,

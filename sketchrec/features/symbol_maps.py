@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sketchrec.features.orientation_maps import DIRECTION_COUNT, ORIENTATION_COUNT, add_point, add_stroke
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
 # (channel_count, cells per side) of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
@@ -17,7 +17,7 @@ TURN_CHORD_LENGTH = 0.25
 STROKE_COUNT_BOUNDS = np.arange(1, 11)
 
 
-def compute_map_features(ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+def compute_map_features(ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
     """Return one float32 row per symbol for the result of `normalize_pose`.
 
     A row holds the square roots of the maps of `MAP_SHAPES`, the stroke count indicators, log(1 + length),

@@ -6,7 +6,7 @@ import numpy as np
 
 from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_stroke
 from sketchrec.features.symbol_maps import build_grid_transform
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
 STEP_COUNT = 40
@@ -23,7 +23,7 @@ MAP_SIZE = 28
 FEATURE_COUNT = MOTION_FEATURE_COUNT + PATCH_SIZE**2 * ORIENTATION_COUNT
 
 
-def compute_trajectory_features(ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+def compute_trajectory_features(ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
     """Return a float32 array of shape (symbol_count, STEP_COUNT, FEATURE_COUNT).
 
     The arguments are the result of `normalize_pose`. The features of a step are: 0-1 its midpoint; 2-3 its
@@ -35,7 +35,7 @@ def compute_trajectory_features(ink: InkBatch, elongations: np.ndarray) -> np.nd
     step_lengths = np.empty(ink.symbol_count)
     _divide_paths(*ink, vertices, step_lengths)
     features = np.empty((ink.symbol_count, STEP_COUNT, FEATURE_COUNT), np.float32)
-    _describe_motion(vertices, step_lengths, elongations, features)
+    _compute_motion_features(vertices, step_lengths, elongations, features)
     maps = np.zeros((ORIENTATION_COUNT, MAP_SIZE, MAP_SIZE), np.float32)
     cells = np.zeros(maps.size, np.float32)
     _sample_patches(*ink, build_grid_transform(CELLS_PER_UNIT, MAP_SIZE), maps, cells, features)
@@ -86,7 +86,7 @@ def _divide_paths(
 
 
 @compile_kernel()
-def _describe_motion(
+def _compute_motion_features(
     vertices: np.ndarray, step_lengths: np.ndarray, elongations: np.ndarray, features: np.ndarray
 ) -> None:
     for symbol in range(len(features)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 from sketchrec.utils.compilation import compile_kernel
 
 # Standard deviations at strength 1, for ink that is centered and has a root mean square radius of 1.
@@ -14,7 +14,7 @@ ELASTIC_DEVIATIONS = np.array([0.05, 0.1, 0.05, 0.2, 0.2])
 STROKE_DEVIATIONS = np.array([0.06, 0.06, 0.04])
 
 
-def distort_ink(ink: InkBatch, strength: float, generator: np.random.Generator) -> InkBatch:
+def distort_ink(ink: SymbolInk, strength: float, generator: np.random.Generator) -> SymbolInk:
     """Apply an affine map to each stroke, then a smooth displacement and a linear map to each symbol.
 
     `strength` multiplies all standard deviations.
@@ -30,15 +30,15 @@ def distort_ink(ink: InkBatch, strength: float, generator: np.random.Generator) 
     return ink._replace(points=points)
 
 
-def transform_ink(ink: InkBatch, matrix: np.ndarray) -> InkBatch:
+def transform_ink(ink: SymbolInk, matrix: np.ndarray) -> SymbolInk:
     """Apply a 2 x 2 matrix to every point. Unlike a BLAS product, the rounding is the same for every row."""
     x, y = ink.points.T
     return ink._replace(points=np.column_stack([row[0] * x + row[1] * y for row in matrix]))
 
 
 def reorder_strokes(
-    ink: InkBatch, shuffle_probability: float, reversal_probability: float, generator: np.random.Generator
-) -> InkBatch:
+    ink: SymbolInk, shuffle_probability: float, reversal_probability: float, generator: np.random.Generator
+) -> SymbolInk:
     """Shuffle a symbol's strokes with `shuffle_probability`; reverse each with `reversal_probability`."""
     symbols = np.repeat(np.arange(ink.symbol_count), np.diff(ink.symbol_offsets))
     is_shuffled = generator.random(ink.symbol_count) < shuffle_probability
@@ -49,7 +49,7 @@ def reorder_strokes(
     steps = np.where(is_reversed, -1, 1)
     starts = ink.stroke_offsets[order] + is_reversed * (point_counts - 1) - steps * offsets[:-1]
     indices = np.repeat(starts, point_counts) + np.repeat(steps, point_counts) * np.arange(offsets[-1])
-    return InkBatch(ink.points.take(indices, axis=0), offsets, ink.symbol_offsets)
+    return SymbolInk(ink.points.take(indices, axis=0), offsets, ink.symbol_offsets)
 
 
 @compile_kernel()

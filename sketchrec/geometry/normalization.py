@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
 MIN_STROKE_FRACTION = 0.01
 
 
-def compute_moments(ink: InkBatch) -> tuple[np.ndarray, np.ndarray]:
+def compute_moments(ink: SymbolInk) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol's centroid (x, y) and central second moments (xx, xy, yy).
 
     The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Each
@@ -23,7 +23,7 @@ def compute_moments(ink: InkBatch) -> tuple[np.ndarray, np.ndarray]:
     return centroids, second_moments
 
 
-def normalize_moments(ink: InkBatch, radius: float = 1.0) -> tuple[InkBatch, np.ndarray, np.ndarray]:
+def normalize_moments(ink: SymbolInk, radius: float = 1.0) -> tuple[SymbolInk, np.ndarray, np.ndarray]:
     """Move each symbol's centroid to the origin and scale its root mean square radius to `radius`.
 
     Both axes have the same scale, so the result commutes with rotation.

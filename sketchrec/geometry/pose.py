@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sketchrec.geometry.normalization import normalize_moments
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
@@ -18,14 +18,14 @@ COORDINATE_LIMIT = 5.0
 VARIANCE_FLOOR = 0.03
 
 
-def resample_symbols(ink: InkBatch) -> InkBatch:
+def resample_symbols(ink: SymbolInk) -> SymbolInk:
     """Center each symbol, scale it to a root mean square radius of 1, and space its points evenly."""
     normalized, _, _ = normalize_moments(ink)
     np.clip(normalized.points, -COORDINATE_LIMIT, COORDINATE_LIMIT, out=normalized.points)
     return resample_strokes(normalized, POINT_SPACING, POINT_LIMIT)
 
 
-def normalize_pose(ink: InkBatch, aspect_exponent: float, is_dihedral: bool) -> tuple[InkBatch, np.ndarray]:
+def normalize_pose(ink: SymbolInk, aspect_exponent: float, is_dihedral: bool) -> tuple[SymbolInk, np.ndarray]:
     """Center evenly spaced points and scale each axis towards unit variance.
 
     An `aspect_exponent` of 0 preserves the aspect ratio, and 1 gives both axes about the same variance. With

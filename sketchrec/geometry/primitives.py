@@ -15,7 +15,7 @@ from sketchrec.geometry.primitive_fitting import (
     is_line,
     is_smooth_curve,
 )
-from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.utils.compilation import compile_kernel
 
 KIND_NAMES = ("line", "arc", "ellipse")
@@ -34,7 +34,7 @@ MAX_ELLIPSE_CORNER_COUNT = 3
 TIE_BREAK_WEIGHT = 1e-8
 
 
-class PrimitiveBatch(NamedTuple):
+class SymbolPrimitives(NamedTuple):
     """The primitives of many symbols. Symbol `i` has the primitives `offsets[i]` to `offsets[i + 1]`.
 
     `kinds` holds int8 indices into `KIND_NAMES`. `outlines` is a complex array (x + iy) of shape
@@ -56,26 +56,26 @@ class PrimitiveBatch(NamedTuple):
     def compute_lengths(self) -> np.ndarray:
         return np.abs(np.diff(self.outlines, axis=1)).sum(axis=1)
 
-    def select_symbols(self, indices: np.ndarray) -> PrimitiveBatch:
+    def select_symbols(self, indices: np.ndarray) -> SymbolPrimitives:
         counts = np.diff(self.offsets)[indices]
         rows = expand_ranges(self.offsets[indices], counts)
-        return PrimitiveBatch(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
+        return SymbolPrimitives(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
 
-    def append_reflections(self) -> PrimitiveBatch:
+    def append_reflections(self) -> SymbolPrimitives:
         """Return the symbols, followed by their reflections in the x axis."""
         return concatenate_primitives([self, self._replace(outlines=self.outlines.conj())])
 
-    def select_longest(self, max_count: int) -> PrimitiveBatch:
+    def select_longest(self, max_count: int) -> SymbolPrimitives:
         """Keep each symbol's `max_count` longest primitives; among equal ones, the farthest from 0."""
         symbols = self.get_symbol_indices()
         order = np.lexsort((-np.abs(self.outlines.mean(axis=1)), -self.compute_lengths().round(6), symbols))
         rows = np.sort(order[np.arange(len(order)) - self.offsets[symbols] < max_count])
         counts = np.minimum(np.diff(self.offsets), max_count)
-        return PrimitiveBatch(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
+        return SymbolPrimitives(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
 
 
-def concatenate_primitives(batches: list[PrimitiveBatch]) -> PrimitiveBatch:
-    return PrimitiveBatch(
+def concatenate_primitives(batches: list[SymbolPrimitives]) -> SymbolPrimitives:
+    return SymbolPrimitives(
         np.concatenate([batch.kinds for batch in batches]),
         np.concatenate([batch.outlines for batch in batches]),
         compute_offsets(np.concatenate([np.diff(batch.offsets) for batch in batches])),
@@ -89,7 +89,7 @@ def interpolate_points(points: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return starts + (positions - lower) * (points.take(lower + 1, mode="clip") - starts)
 
 
-def find_primitives(ink: InkBatch, thresholds: Thresholds) -> PrimitiveBatch:
+def find_primitives(ink: SymbolInk, thresholds: Thresholds) -> SymbolPrimitives:
     """Segment ink that is centered at 0 and resampled at `thresholds.spacing`. A dot becomes a line."""
     point_count, min_angle = len(ink.points), math.radians(thresholds.corner_angle)
     directions, corner_angles = np.zeros(point_count), np.zeros(point_count)
@@ -110,7 +110,7 @@ def find_primitives(ink: InkBatch, thresholds: Thresholds) -> PrimitiveBatch:
     major = np.where((major * center.conj()).real < 0, -major, major)
     angles = 2 * np.pi * fractions
     outlines[kinds == ELLIPSE] = center + major * np.cos(angles) + minor * np.sin(angles)
-    return PrimitiveBatch(kinds, outlines, np.searchsorted(firsts, ink.stroke_offsets[ink.symbol_offsets]))
+    return SymbolPrimitives(kinds, outlines, np.searchsorted(firsts, ink.stroke_offsets[ink.symbol_offsets]))
 
 
 @compile_kernel()

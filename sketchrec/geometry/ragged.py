@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sketchrec.sketch import Sketch
 
 
-class InkBatch(NamedTuple):
+class SymbolInk(NamedTuple):
     """The strokes of many symbols. All arrays are C-contiguous and writable.
 
     Stroke `s` is `points[stroke_offsets[s]:stroke_offsets[s + 1]]` (float64, shape (n, 2)). Symbol `i` has
@@ -24,13 +24,13 @@ class InkBatch(NamedTuple):
     def symbol_count(self) -> int:
         return len(self.symbol_offsets) - 1
 
-    def select_symbols(self, indices: ArrayLike) -> InkBatch:
+    def select_symbols(self, indices: ArrayLike) -> SymbolInk:
         indices = np.asarray(indices, dtype=np.int64)
         stroke_counts = np.diff(self.symbol_offsets)[indices]
         strokes = expand_ranges(self.symbol_offsets[indices], stroke_counts)
         point_counts = np.diff(self.stroke_offsets)[strokes]
         points = self.points.take(expand_ranges(self.stroke_offsets[strokes], point_counts), axis=0)
-        return InkBatch(points, compute_offsets(point_counts), compute_offsets(stroke_counts))
+        return SymbolInk(points, compute_offsets(point_counts), compute_offsets(stroke_counts))
 
 
 def compute_offsets(lengths: ArrayLike) -> np.ndarray:
@@ -44,7 +44,7 @@ def expand_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
-def gather_symbol_ink(sketches: Sequence[Sketch]) -> InkBatch:
+def gather_symbol_ink(sketches: Sequence[Sketch]) -> SymbolInk:
     """Collect the ink of every symbol, in sketch order. Each span becomes one stroke."""
     strokes = []
     for sketch in sketches:
@@ -53,7 +53,7 @@ def gather_symbol_ink(sketches: Sequence[Sketch]) -> InkBatch:
             for index, start, stop in symbol.spans.tolist():
                 strokes.append(sketch.points[offsets[index] + start : offsets[index] + stop])
     stroke_counts = [len(symbol.spans) for sketch in sketches for symbol in sketch.symbols]
-    return InkBatch(
+    return SymbolInk(
         np.concatenate([np.empty((0, 2)), *strokes]),
         compute_offsets([len(stroke) for stroke in strokes]),
         compute_offsets(stroke_counts),

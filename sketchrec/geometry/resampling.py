@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
 # Bounds the quadratic search for the diameter of a densely sampled round symbol.
@@ -12,7 +12,7 @@ DIAMETER_CANDIDATE_LIMIT = 2048
 SYMBOL_POINT_LIMIT = 2048
 
 
-def normalize_diameter(ink: InkBatch, diameter: float) -> tuple[InkBatch, np.ndarray]:
+def normalize_diameter(ink: SymbolInk, diameter: float) -> tuple[SymbolInk, np.ndarray]:
     """Center each symbol's box on the origin and scale its largest point distance to `diameter`.
 
     Returns:
@@ -27,7 +27,7 @@ def normalize_diameter(ink: InkBatch, diameter: float) -> tuple[InkBatch, np.nda
     return ink._replace(points=points), transforms
 
 
-def resample_strokes(ink: InkBatch, spacing: float, point_limit: int = SYMBOL_POINT_LIMIT) -> InkBatch:
+def resample_strokes(ink: SymbolInk, spacing: float, point_limit: int = SYMBOL_POINT_LIMIT) -> SymbolInk:
     """Divide each stroke into equal arcs of about `spacing`, at least one, and return their midpoints.
 
     Every point thus stands for the same length of ink, whichever way the stroke was drawn. The spacing of a
@@ -38,7 +38,7 @@ def resample_strokes(ink: InkBatch, spacing: float, point_limit: int = SYMBOL_PO
     _count_samples(*ink, float(spacing), point_limit, arc_lengths, offsets)
     samples = np.empty((offsets[-1], 2))
     _interpolate_samples(ink.points, ink.stroke_offsets, arc_lengths, offsets, samples)
-    return InkBatch(samples, offsets, ink.symbol_offsets)
+    return SymbolInk(samples, offsets, ink.symbol_offsets)
 
 
 @compile_kernel()

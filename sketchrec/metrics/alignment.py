@@ -75,9 +75,9 @@ class Alignment(NamedTuple):
 def align_detections(reference: Reference, method: str) -> Alignment:
     """Read the detections of `method` and match them, in chunks of sketches to bound the memory."""
     path = reference.run.directory / "detections.parquet"
-    batches = iterate_method_rows(path, method, [*REGION_COLUMNS, "score", "accepted"])
+    chunks = iterate_method_rows(path, method, [*REGION_COLUMNS, "score", "accepted"])
     all_detections, (file_rows, scores, is_accepted) = collect_regions(
-        batches, reference.sketch_ids, reference.classes, ["row", "score", "accepted"]
+        chunks, reference.sketch_ids, reference.classes, ["row", "score", "accepted"]
     )
     offsets = all_detections.sketch_index.searchsorted(np.arange(reference.sketch_count + 1))
     box_matches, exact_matches = np.full(len(scores), -1), np.full(len(scores), -1)

@@ -7,7 +7,7 @@ import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from sketchrec.columns import decode_ragged, encode_labels, find_indices
-from sketchrec.io.result_tables import BATCH_ROW_COUNT, is_evaluation, iterate_method_rows
+from sketchrec.io.result_tables import CHUNK_ROW_COUNT, is_evaluation, iterate_method_rows
 from sketchrec.metrics.bootstrap import Bootstrap
 from sketchrec.metrics.breakdowns import list_confusion_cells, measure_calibration, tabulate_columns
 from sketchrec.metrics.detection_matching import compute_f1_scores, compute_ratio
@@ -56,8 +56,8 @@ def read_classifications(reference: Reference, method: str) -> Classifications:
         np.zeros(count),
         np.zeros(count, np.int32),
     )
-    for batch in iterate_method_rows(reference.run.directory / "classifications.parquet", method, COLUMNS):
-        part = Classifications.from_table(reference, index_sketches(batch, reference.sketch_ids))
+    for chunk in iterate_method_rows(reference.run.directory / "classifications.parquet", method, COLUMNS):
+        part = Classifications.from_table(reference, index_sketches(chunk, reference.sketch_ids))
         for target, values in zip(result, part, strict=True):
             target[part.symbol_rows] = values
     return result
@@ -120,8 +120,8 @@ def compute_learning_curve(reference: Reference, bootstrap: Bootstrap, method: s
         return []
     parts: dict[int, list[Classifications]] = {}
     path = reference.run.directory / "learning_curve.parquet"
-    for batch in iterate_method_rows(path, method, [*COLUMNS, "example_count"]):
-        table = index_sketches(batch, reference.sketch_ids)
+    for chunk in iterate_method_rows(path, method, [*COLUMNS, "example_count"]):
+        table = index_sketches(chunk, reference.sketch_ids)
         example_counts = table["example_count"].to_numpy()
         for count in np.unique(example_counts).tolist():
             part = Classifications.from_table(reference, table.filter(example_counts == count))
@@ -137,7 +137,7 @@ def compute_learning_curve(reference: Reference, bootstrap: Bootstrap, method: s
 def write_outcomes(
     reference: Reference, method: str, result: Classifications, writer: pq.ParquetWriter
 ) -> None:
-    for chunk in iterate_chunks(reference.symbols.row_count, BATCH_ROW_COUNT):
+    for chunk in iterate_chunks(reference.symbols.row_count, CHUNK_ROW_COUNT):
         rows, predicted_labels, scores, label_scores, label_ranks = (values[chunk] for values in result)
         labels = reference.symbols.labels[rows]
         columns = {

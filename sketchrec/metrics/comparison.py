@@ -11,7 +11,7 @@ lazy import pyarrow.compute as pc
 
 from sketchrec.columns import decode_spans
 from sketchrec.errors import InputError
-from sketchrec.io.result_tables import iterate_batches, iterate_method_rows
+from sketchrec.io.result_tables import iterate_method_rows, iterate_table_chunks
 from sketchrec.metrics.audit_tables import CLASSIFICATION_OUTCOMES_FILE, DETECTION_OUTCOMES_FILE, METRICS_FILE
 from sketchrec.metrics.summary import HEADLINE_METRICS
 
@@ -108,12 +108,12 @@ def read_symbol_outcomes(directory: Path, kind: str, method: str) -> pa.Table:
 
 
 def read_symbol_keys(directory: Path) -> pa.Table:
-    batches = iterate_batches(directory / "symbols.parquet", ["sketch_id", "symbol_id", "label", "spans"])
+    chunks = iterate_table_chunks(directory / "symbols.parquet", ["sketch_id", "symbol_id", "label", "spans"])
     return pa.concat_tables(
-        batch.drop_columns("spans").append_column(
-            "span_hash", pa.array(hash_spans(*decode_spans(batch["spans"])))
+        chunk.drop_columns("spans").append_column(
+            "span_hash", pa.array(hash_spans(*decode_spans(chunk["spans"])))
         )
-        for batch in batches
+        for chunk in chunks
     )
 
 

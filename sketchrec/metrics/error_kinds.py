@@ -8,7 +8,7 @@ lazy import pyarrow.parquet as pq
 
 from sketchrec.columns import encode_labels
 from sketchrec.geometry.boxes import compute_iou
-from sketchrec.io.result_tables import BATCH_ROW_COUNT
+from sketchrec.io.result_tables import CHUNK_ROW_COUNT
 from sketchrec.metrics.alignment import Alignment
 from sketchrec.metrics.detection_matching import IOU_THRESHOLD, compute_f1_scores
 from sketchrec.metrics.reference import Reference
@@ -109,7 +109,7 @@ def write_outcomes(
     )
     sketch_index = np.append(detections.sketch_index, symbols.sketch_index[false_negatives.rows])
     order = np.argsort(sketch_index, kind="stable")
-    for chunk in iterate_chunks(len(order), BATCH_ROW_COUNT):
+    for chunk in iterate_chunks(len(order), CHUNK_ROW_COUNT):
         rows = order[chunk]
         symbol, detection = symbol_rows[rows], detection_rows[rows]
         is_pair = (symbol >= 0) & (detection >= 0)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import encode_labels, find_indices, get_array
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.io.result_tables import iterate_batches, read_labels, read_test_sketches
+from sketchrec.io.result_tables import iterate_table_chunks, read_labels, read_test_sketches
 from sketchrec.metrics.regions import Regions
 from sketchrec.run import Run
 from sketchrec.utils.chunks import iterate_chunks
@@ -45,8 +45,8 @@ class Reference:
         sketch_ids = get_array(sketches["sketch_id"])
         writers = sorted(sketches["writer_id"].drop_null().unique().to_pylist())
         classes = read_labels(run.directory)
-        batches = iterate_batches(run.directory / "symbols.parquet", [*REGION_COLUMNS, "symbol_id"])
-        symbols, _ = collect_regions(batches, sketch_ids, classes, ["symbol_id"])
+        chunks = iterate_table_chunks(run.directory / "symbols.parquet", [*REGION_COLUMNS, "symbol_id"])
+        symbols, _ = collect_regions(chunks, sketch_ids, classes, ["symbol_id"])
         offsets = symbols.sketch_index.searchsorted(np.arange(len(sketch_ids) + 1))
         writer_index = find_indices(sketches["writer_id"], writers)
         return cls(run, sketch_ids, writers, writer_index, classes, symbols, offsets)
@@ -97,12 +97,12 @@ def index_sketches(table: pa.Table, sketch_ids: pa.Array) -> pa.Table:
 
 
 def collect_regions(
-    batches: Iterable[pa.Table], sketch_ids: pa.Array, classes: list[str], columns: list[str]
+    chunks: Iterable[pa.Table], sketch_ids: pa.Array, classes: list[str], columns: list[str]
 ) -> tuple[Regions, list[np.ndarray]]:
     """Return the regions in `sketch_ids` and their numeric `columns`, sorted by sketch and `columns[0]`."""
     parts, values = [], []
-    for batch in batches:
-        table = index_sketches(batch, sketch_ids)
+    for chunk in chunks:
+        table = index_sketches(chunk, sketch_ids)
         parts.append(Regions.from_table(table, classes))
         values.append([table[name].to_numpy() for name in columns])
     regions = Regions.concatenate(parts)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 
 
 def build_ink(*symbols):
     strokes = [np.asarray(stroke, float) for symbol in symbols for stroke in symbol]
-    return InkBatch(
+    return SymbolInk(
         np.concatenate([np.empty((0, 2)), *strokes]),
         compute_offsets([len(stroke) for stroke in strokes]),
         compute_offsets([len(symbol) for symbol in symbols]),

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.geometry.normalization import compute_moments, normalize_moments
-from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 
 
 def build_ink(*symbols):
     strokes = [np.asarray(stroke, dtype=float) for symbol in symbols for stroke in symbol]
-    return InkBatch(
+    return SymbolInk(
         np.concatenate([np.empty((0, 2)), *strokes]),
         compute_offsets([len(stroke) for stroke in strokes]),
         compute_offsets([len(symbol) for symbol in symbols]),
@@ -29,7 +29,7 @@ def test_symbols_without_length_use_stroke_positions():
     np.testing.assert_array_equal(scales, [0, 2])
 
 
-def test_empty_batch_gives_empty_arrays():
+def test_empty_ink_gives_empty_arrays():
     ink, centroids, scales = normalize_moments(build_ink())
     assert (ink.points.shape, centroids.shape, scales.shape) == ((0, 2), (0, 2), (0,))
 

@@ -131,7 +131,7 @@ def test_result_is_independent_of_chunk_sizes_and_sketch_order(tmp_path, monkeyp
     ]
     expected, _ = evaluate_detections(tmp_path / "first", sketches, [row for part in rows for row in part])
     monkeypatch.setattr(alignment, "CHUNK_SKETCH_COUNT", 4)
-    monkeypatch.setattr(result_tables, "BATCH_ROW_COUNT", 7)
+    monkeypatch.setattr(result_tables, "CHUNK_ROW_COUNT", 7)
     scores, _ = evaluate_detections(
         tmp_path / "second", sketches[::-1], [row for part in rows[::-1] for row in part]
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from sketchrec.classifiers.fusion.member import NetworkMember, Trainer
 from sketchrec.features.symbol_maps import compute_map_features
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
 from sketchrec.step import State
 
@@ -19,7 +19,7 @@ class MapNetwork(NetworkMember):
     task_family = "ClassifyMaps"
     sample_factor = 300
 
-    def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+    def compute_features(self, ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
         return compute_map_features(ink, elongations)
 
     def create_trainer(

@@ -10,7 +10,7 @@ from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, se
 from sketchrec.columns import encode_labels, encode_matrix
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes, transform_ink
 from sketchrec.geometry.pose import normalize_pose, resample_symbols
-from sketchrec.geometry.ragged import InkBatch, gather_symbol_ink
+from sketchrec.geometry.ragged import SymbolInk, gather_symbol_ink
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.chunks import iterate_chunks
 
@@ -57,7 +57,7 @@ class NetworkMember(FittedStep):
         "`arbitrary` under dihedral symmetry and `consistent` otherwise.",
     )
 
-    def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+    def compute_features(self, ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
         """Return the network's input for the result of `normalize_pose`."""
         raise NotImplementedError
 
@@ -112,7 +112,7 @@ class NetworkMember(FittedStep):
         columns = {"predicted_label": labels, "logits": encode_matrix(logits)}
         return pa.table({**batch.get_symbol_columns(), **columns})
 
-    def classify_ink(self, network: State, ink: InkBatch, is_dihedral: bool) -> np.ndarray:
+    def classify_ink(self, network: State, ink: SymbolInk, is_dihedral: bool) -> np.ndarray:
         """Return the logits of resampled symbols."""
         logits = []
         for chunk in iterate_chunks(ink.symbol_count, PREDICTION_CHUNK_SIZE):

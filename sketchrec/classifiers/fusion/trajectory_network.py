@@ -5,7 +5,7 @@ import numpy as np
 from sketchrec.classifiers.fusion.convolution import ConvolutionalNetwork, ConvolutionTrainer
 from sketchrec.classifiers.fusion.member import NetworkMember, Trainer
 from sketchrec.features.trajectories import compute_trajectory_features
-from sketchrec.geometry.ragged import InkBatch
+from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.step import State
 from sketchrec.utils.linear_algebra import multiply_rows
 
@@ -23,7 +23,7 @@ class TrajectoryNetwork(NetworkMember):
     task_family = "ClassifyTrajectories"
     sample_factor = 200
 
-    def compute_features(self, ink: InkBatch, elongations: np.ndarray) -> np.ndarray:
+    def compute_features(self, ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
         return compute_trajectory_features(ink, elongations)
 
     def create_trainer(

@@ -12,7 +12,7 @@ from sketchrec.classifiers.structural.primitives import decode_primitives
 from sketchrec.classifiers.structural.references import build_references
 from sketchrec.classifiers.structural.shortlist import compute_signatures, select_candidates
 from sketchrec.columns import encode_matrix, encode_ragged
-from sketchrec.geometry.primitives import KIND_NAMES, PrimitiveBatch, concatenate_primitives
+from sketchrec.geometry.primitives import KIND_NAMES, SymbolPrimitives, concatenate_primitives
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.chunks import iterate_chunks
 
@@ -130,7 +130,7 @@ class Correspondences(FittedStep):
         return pa.table({**keys, **columns, **outlines})
 
     def match_symbols(
-        self, primitives: PrimitiveBatch, references: Descriptors, signatures: np.ndarray, state: State
+        self, primitives: SymbolPrimitives, references: Descriptors, signatures: np.ndarray, state: State
     ) -> pa.Table:
         descriptors = compute_descriptors(primitives)
         candidates = select_candidates(
@@ -158,8 +158,8 @@ class Correspondences(FittedStep):
         )
 
 
-def decode_references(state: State) -> PrimitiveBatch:
-    return PrimitiveBatch(state["kinds"], state["x"] + 1j * state["y"], state["reference_offsets"])
+def decode_references(state: State) -> SymbolPrimitives:
+    return SymbolPrimitives(state["kinds"], state["x"] + 1j * state["y"], state["reference_offsets"])
 
 
 def align_references(matches: pa.Table, frames: pa.Table, state: State) -> dict[str, pa.Array]:

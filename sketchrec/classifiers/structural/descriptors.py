@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, PrimitiveBatch, interpolate_points
+from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, SymbolPrimitives, interpolate_points
 from sketchrec.geometry.ragged import expand_ranges
 from sketchrec.utils.ranks import rank_in_groups
 
@@ -45,7 +45,7 @@ class Descriptors(NamedTuple):
     samples: np.ndarray
 
 
-def compute_descriptors(primitives: PrimitiveBatch) -> Descriptors:
+def compute_descriptors(primitives: SymbolPrimitives) -> Descriptors:
     """Describe normalized symbols that have from 1 to SAMPLE_COUNT primitives each."""
     outlines, symbols = primitives.outlines, primitives.get_symbol_indices()
     lengths = np.maximum(primitives.compute_lengths(), MIN_LENGTH)
@@ -82,7 +82,7 @@ def normalize_vectors(vectors: np.ndarray) -> np.ndarray:
     return np.divide(vectors, norms, out=np.zeros_like(vectors), where=norms > 1e-6)
 
 
-def sample_outlines(primitives: PrimitiveBatch, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def sample_outlines(primitives: SymbolPrimitives, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return `Descriptors.samples` and the primitive of each sample. Every primitive gets at least one."""
     symbols = primitives.get_symbol_indices()
     fractions = lengths / np.bincount(symbols, lengths, primitives.symbol_count)[symbols]

@@ -10,7 +10,12 @@ from sketchrec.classifiers.structural.descriptors import SAMPLE_COUNT
 from sketchrec.columns import decode_matrix, encode_matrix
 from sketchrec.geometry.normalization import normalize_moments
 from sketchrec.geometry.primitive_fitting import Thresholds
-from sketchrec.geometry.primitives import KIND_NAMES, PrimitiveBatch, concatenate_primitives, find_primitives
+from sketchrec.geometry.primitives import (
+    KIND_NAMES,
+    SymbolPrimitives,
+    concatenate_primitives,
+    find_primitives,
+)
 from sketchrec.geometry.ragged import gather_symbol_ink
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.step import Batch, Step
@@ -82,7 +87,7 @@ class Primitives(Step):
         )
 
 
-def decode_primitives(table: pa.Table) -> PrimitiveBatch:
+def decode_primitives(table: pa.Table) -> SymbolPrimitives:
     """Return the primitives of a `primitives` table in normalized units."""
     scales = table["scale"].to_numpy()[:, None]
     x, y = (
@@ -92,4 +97,4 @@ def decode_primitives(table: pa.Table) -> PrimitiveBatch:
     )
     kinds = (table["label"].to_numpy()[:, None] == np.array(KIND_NAMES, object)).argmax(axis=1)
     offsets = np.append(np.flatnonzero(table["primitive_index"].to_numpy() == 0), len(table))
-    return PrimitiveBatch(kinds.astype(np.int8), x + 1j * y, offsets)
+    return SymbolPrimitives(kinds.astype(np.int8), x + 1j * y, offsets)

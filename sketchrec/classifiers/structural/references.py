@@ -4,7 +4,7 @@ import numpy as np
 
 from sketchrec.classifiers.structural.costs import CostOptions, match_descriptor_pairs
 from sketchrec.classifiers.structural.descriptors import compute_descriptors
-from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, PrimitiveBatch
+from sketchrec.geometry.primitives import ELLIPSE, OUTLINE_POINT_COUNT, SymbolPrimitives
 
 # The orders in which an outline's points may correspond to another's. The first two, forwards and backwards,
 # apply to every primitive. The others start elsewhere on a closed outline.
@@ -19,8 +19,8 @@ POINT_ORDERS = np.array(
 
 
 def build_references(
-    examples: PrimitiveBatch, max_count: int, options: CostOptions, allows_reflection: bool
-) -> tuple[PrimitiveBatch, np.ndarray]:
+    examples: SymbolPrimitives, max_count: int, options: CostOptions, allows_reflection: bool
+) -> tuple[SymbolPrimitives, np.ndarray]:
     """Return up to `max_count` references for the examples of one class, and each one's example count."""
     count = examples.symbol_count
     variants = examples.append_reflections() if allows_reflection else examples
@@ -68,7 +68,7 @@ def select_medoids(costs: np.ndarray, max_count: int) -> tuple[np.ndarray, np.nd
     return distinct, clusters
 
 
-def average_outlines(medoids: PrimitiveBatch, outlines: np.ndarray, rows: np.ndarray) -> PrimitiveBatch:
+def average_outlines(medoids: SymbolPrimitives, outlines: np.ndarray, rows: np.ndarray) -> SymbolPrimitives:
     """Average each primitive of `medoids` with the aligned `outlines` whose entry in `rows` names it."""
     reordered = outlines[:, POINT_ORDERS]
     distances = np.abs(reordered - medoids.outlines[rows, None]).sum(axis=2)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sketchrec.geometry.ragged import InkBatch, compute_offsets, expand_ranges
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.geometry.range_search import PointIndex
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.utils.compilation import compile_kernel
@@ -54,22 +54,22 @@ class IndexedInk(NamedTuple):
         _find_runs(self.points, self.continues, boxes.astype(float, "C"), *ranges, point_limit, runs, offsets)
         return runs[0, : offsets[-1]].copy(), runs[1, : offsets[-1]].copy(), offsets
 
-    def crop_ink(self, boxes: np.ndarray) -> InkBatch:
+    def crop_ink(self, boxes: np.ndarray) -> SymbolInk:
         """Return the ink in each box as one symbol, with one stroke per run."""
         starts, lengths, offsets = self.find_runs(boxes)
-        return InkBatch(
+        return SymbolInk(
             self.points.take(expand_ranges(starts, lengths), axis=0), compute_offsets(lengths), offsets
         )
 
 
 def resample_sketch(
     points: np.ndarray, stroke_offsets: np.ndarray, symbol_size: float, spacing: float
-) -> InkBatch:
+) -> SymbolInk:
     """Resample all strokes at `spacing` symbol sizes, without the steps that exceed `STEP_LIMIT`."""
     steps = np.abs(np.diff(points, axis=0))
     breaks = np.flatnonzero(np.maximum(steps[:, 0], steps[:, 1]) > STEP_LIMIT * symbol_size) + 1
     offsets = np.union1d(stroke_offsets, breaks)
-    ink = InkBatch(points, offsets, np.array([0, len(offsets) - 1]))
+    ink = SymbolInk(points, offsets, np.array([0, len(offsets) - 1]))
     return resample_strokes(ink, spacing * symbol_size, int(SKETCH_POINT_LIMIT * POINT_SPACING / spacing) + 1)
 
 

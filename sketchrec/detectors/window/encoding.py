@@ -12,7 +12,7 @@ from sketchrec.features.bullseye_table import build_bullseye_table
 from sketchrec.features.bullseyes import CHUNK_SYMBOL_COUNT, BullseyeParameters, extract_bullseyes
 from sketchrec.features.codebook import CodebookParameters, fit_codebook, sample_by_class
 from sketchrec.features.match_vectors import compute_match_vectors
-from sketchrec.geometry.ragged import InkBatch, compute_offsets
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 from sketchrec.geometry.scale import NormalizedPoints, normalize_points
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
@@ -77,9 +77,9 @@ def index_sketch(batch: Batch, sketch: Sketch, frame: NormalizedPoints) -> Index
     return IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size)
 
 
-def concatenate_ink(batches: list[InkBatch]) -> InkBatch:
-    return InkBatch(
-        np.concatenate([ink.points for ink in batches]),
-        compute_offsets(np.concatenate([np.diff(ink.stroke_offsets) for ink in batches])),
-        compute_offsets(np.concatenate([np.diff(ink.symbol_offsets) for ink in batches])),
+def concatenate_ink(parts: list[SymbolInk]) -> SymbolInk:
+    return SymbolInk(
+        np.concatenate([ink.points for ink in parts]),
+        compute_offsets(np.concatenate([np.diff(ink.stroke_offsets) for ink in parts])),
+        compute_offsets(np.concatenate([np.diff(ink.symbol_offsets) for ink in parts])),
     )

@@ -72,8 +72,8 @@ def group_predictions(run: Run, method: str) -> Iterator[tuple[str, list[Predict
 def iterate_detections(run: Run, method: str) -> Iterator[Prediction]:
     """Yield the accepted detections that hold ink."""
     columns = ["sketch_id", "label", "score", "accepted", *BOX_COLUMNS, "spans"]
-    for batch in iterate_method_rows(run.directory / "detections.parquet", method, columns):
-        table = batch.filter(batch["accepted"])
+    for chunk in iterate_method_rows(run.directory / "detections.parquet", method, columns):
+        table = chunk.filter(chunk["accepted"])
         spans, offsets = decode_spans(table["spans"])
         sketch_ids, labels, scores = (table[name].to_pylist() for name in columns[:3])
         boxes = decode_boxes(table).tolist()
@@ -84,5 +84,5 @@ def iterate_detections(run: Run, method: str) -> Iterator[Prediction]:
 
 def iterate_classifications(run: Run, method: str) -> Iterator[Prediction]:
     columns = ["sketch_id", "score", "predicted_label", "symbol_id"]
-    for batch in iterate_method_rows(run.directory / "classifications.parquet", method, columns):
-        yield from map(Classification, *(batch[name].to_pylist() for name in columns), strict=True)
+    for chunk in iterate_method_rows(run.directory / "classifications.parquet", method, columns):
+        yield from map(Classification, *(chunk[name].to_pylist() for name in columns), strict=True)

@@ -15,7 +15,7 @@ from sketchrec.io.readers.row_groups import Rows, SketchRows
 from sketchrec.io.sources.listing import OUTPUT_TABLES
 lazy from schemas import tables
 
-BATCH_ROW_COUNT = 2048
+CHUNK_ROW_COUNT = 2048
 
 
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
@@ -27,10 +27,10 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         else SketchRows((), ())
         for path in symbol_paths
     )
-    for batch in read_batches(
+    for chunk in read_chunks(
         sketch_path, tables.SKETCHES, ("sketch_id", "writer_id", "source_path", "format")
     ):
-        for sketch_id, writer_id, source_path, source_format in zip(*batch.values(), strict=True):
+        for sketch_id, writer_id, source_path, source_format in zip(*chunk.values(), strict=True):
             if not sketch_id:
                 raise RecordError(f"{sketch_path.name} has a row without a sketch_id")
             rows = [table.take_rows(sketch_id) for table in (strokes, symbols, background)]
@@ -46,19 +46,19 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
 
 
 def group_table(path: Path, schema: pa.Schema, names: Sequence[str]) -> SketchRows:
-    return SketchRows(read_batches(path, schema, ["sketch_id"]), read_batches(path, schema, names))
+    return SketchRows(read_chunks(path, schema, ["sketch_id"]), read_chunks(path, schema, names))
 
 
-def read_batches(path: Path, schema: pa.Schema, names: Sequence[str]) -> Iterator[Rows]:
+def read_chunks(path: Path, schema: pa.Schema, names: Sequence[str]) -> Iterator[Rows]:
     with convert_arrow_errors(path.name), pq.ParquetFile(path) as table:
         version = (table.schema_arrow.metadata or {}).get(b"sketchrec.format_version", b"")
         if version.isdigit() and int(version) > tables.FORMAT_VERSION:
             raise RecordError(f"{path.name} has format version {int(version)}; upgrade sketchrec to read it")
         if missing := [name for name in names if name not in table.schema_arrow.names]:
             raise RecordError(f"{path.name} lacks the columns {missing}")
-        for batch in table.iter_batches(BATCH_ROW_COUNT, columns=list(names), use_threads=False):
+        for chunk in table.iter_batches(CHUNK_ROW_COUNT, columns=list(names), use_threads=False):
             yield {
-                name: batch[name].cast(schema.field(name).type).to_numpy(zero_copy_only=False)
+                name: chunk[name].cast(schema.field(name).type).to_numpy(zero_copy_only=False)
                 for name in names
             }
 

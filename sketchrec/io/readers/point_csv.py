@@ -20,7 +20,7 @@ from sketchrec.io.readers.point_table import (
 from sketchrec.io.readers.record import FileHead, InkFile, Reader, Record, RecordError
 from sketchrec.io.readers.row_groups import Rows
 
-BATCH_ROW_COUNT = 1024
+CHUNK_ROW_COUNT = 1024
 
 
 def is_point_header(names: list[str]) -> bool:
@@ -50,9 +50,9 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
     columns = select_columns(header.names)
     check_stroke_column(columns)
     first_pass: Iterable[Rows]
-    second_pass: Iterable[Rows] = read_batches(file, header, columns)
+    second_pass: Iterable[Rows] = read_chunks(file, header, columns)
     if file.content is None:
-        first_pass = read_batches(
+        first_pass = read_chunks(
             file, header, {name: columns[name] for name in columns.keys() & {"x", "sketch_id"}}
         )
     else:
@@ -69,7 +69,7 @@ def iterate_lines(stream: io.TextIOWrapper) -> Iterator[str]:
     return iter(partial(stream.readline, MEBIBYTE), "")
 
 
-def read_batches(file: InkFile, header: Header, columns: dict[str, int]) -> Iterator[Rows]:
+def read_chunks(file: InkFile, header: Header, columns: dict[str, int]) -> Iterator[Rows]:
     width = len(header.names)
     with open_lines(file) as stream:
         lines = islice(iterate_lines(stream), header.line_number, None)
@@ -77,13 +77,13 @@ def read_batches(file: InkFile, header: Header, columns: dict[str, int]) -> Iter
         numbered_rows = ((reader.line_num, row) for row in reader if is_data_row(row, columns["x"]))
         while True:
             try:
-                batch = list(islice(numbered_rows, BATCH_ROW_COUNT))
+                chunk = list(islice(numbered_rows, CHUNK_ROW_COUNT))
             except csv.Error as error:
                 position = f"line {header.line_number + reader.line_num}"
                 raise RecordError(f"not valid CSV: {error}", position) from None
-            if not batch:
+            if not chunk:
                 return
-            line_numbers, rows = zip(*batch, strict=True)
+            line_numbers, rows = zip(*chunk, strict=True)
             yield {
                 "row_number": np.array(line_numbers) + header.line_number,
                 **convert_rows(rows, columns, width),
@@ -105,12 +105,12 @@ def convert_rows(rows: tuple[list[str], ...], columns: dict[str, int], width: in
             if any(map(str.strip, row[width:])):
                 errors[index] = f"the row has {len(row)} cells, but the header has {width}"
             row += [""] * (width - len(row))
-    batch = {}
+    chunk = {}
     for name, index in columns.items():
         cells = [row[index] for row in rows]
         cleaned = {} if name in NUMERIC_COLUMNS else {cell: clean_cell(cell) for cell in set(cells)}
-        batch[name] = np.array([cleaned[cell] for cell in cells] if cleaned else cells, object)
-    return {"sketch_id": np.zeros(len(rows), np.int8), "error": errors, **batch}
+        chunk[name] = np.array([cleaned[cell] for cell in cells] if cleaned else cells, object)
+    return {"sketch_id": np.zeros(len(rows), np.int8), "error": errors, **chunk}
 
 
 READER = Reader("csv", matches_head, read_records)

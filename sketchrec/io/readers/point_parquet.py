@@ -19,8 +19,8 @@ from sketchrec.io.readers.point_table import (
 from sketchrec.io.readers.record import InkFile, NotInkError, Reader, Record, RecordError
 from sketchrec.io.readers.row_groups import Rows
 
-POINT_BATCH_ROW_COUNT = 65536
-STROKE_BATCH_ROW_COUNT = 1024
+POINT_CHUNK_ROW_COUNT = 65536
+STROKE_CHUNK_ROW_COUNT = 1024
 
 
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
@@ -36,22 +36,22 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         key_columns: dict[str, str] = {
             name: selected[name] for name in ("x", "sketch_id") if name in selected
         }
-        passes = (read_batches(table, key_columns, has_lists), read_batches(table, selected, has_lists))
+        passes = (read_chunks(table, key_columns, has_lists), read_chunks(table, selected, has_lists))
         yield from convert_table(*passes, "row")
 
 
-def read_batches(table: pq.ParquetFile, columns: dict[str, str], has_lists: bool) -> Iterator[Rows]:
+def read_chunks(table: pq.ParquetFile, columns: dict[str, str], has_lists: bool) -> Iterator[Rows]:
     """Yield one row per point. `columns` maps our names to the stored names. Row numbers are zero-based."""
     first_row = 0
-    batch_size = STROKE_BATCH_ROW_COUNT if has_lists else POINT_BATCH_ROW_COUNT
-    for batch in table.iter_batches(batch_size, columns=list(columns.values()), use_threads=False):
-        arrays = {name: batch[stored_name] for name, stored_name in columns.items()}
-        row_numbers = first_row + np.arange(len(batch))
-        first_row += len(batch)
+    chunk_row_count = STROKE_CHUNK_ROW_COUNT if has_lists else POINT_CHUNK_ROW_COUNT
+    for chunk in table.iter_batches(chunk_row_count, columns=list(columns.values()), use_threads=False):
+        arrays = {name: chunk[stored_name] for name, stored_name in columns.items()}
+        row_numbers = first_row + np.arange(len(chunk))
+        first_row += len(chunk)
         rows: Rows = {
             "row_number": row_numbers,
             "stroke_id": row_numbers,
-            "sketch_id": np.zeros(len(batch), np.int8),
+            "sketch_id": np.zeros(len(chunk), np.int8),
         }
         rows |= {name: convert_keys(array) for name, array in arrays.items() if name not in NUMERIC_COLUMNS}
         numeric_arrays = {name: arrays[name] for name in NUMERIC_COLUMNS if name in arrays}

@@ -50,7 +50,7 @@ def convert_table(
 ) -> Iterator[Record | RecordError]:
     """Yield the sketches in the order of their first rows.
 
-    A batch also has the column `row_number`, which a position shows after `row_name`, and may have the column
+    A chunk also has the column `row_number`, which a position shows after `row_name`, and may have the column
     `error`, which is empty in valid rows. `has_decimal_comma` tells that "1,234" is less than 2.
     """
     table = SketchRows(first_pass, second_pass)

@@ -26,26 +26,26 @@ class SketchRows:
     """The rows of each `sketch_id`, wherever they are in the table.
 
     The row counts from a first pass tell when a sketch is complete. Only the rows that precede its last row
-    are buffered: one batch, if the table is grouped by sketch.
+    are buffered: one chunk, if the table is grouped by sketch.
     """
 
     def __init__(self, first_pass: Iterable[Rows], second_pass: Iterable[Rows]):
         self.row_counts: Counter[str] = Counter()
-        for batch in first_pass:
-            for sketch_id, start, stop in find_runs(batch["sketch_id"]):
+        for chunk in first_pass:
+            for sketch_id, start, stop in find_runs(chunk["sketch_id"]):
                 self.row_counts[sketch_id] += stop - start
-        self.batches: Iterator[Rows] = iter(second_pass)
+        self.chunks: Iterator[Rows] = iter(second_pass)
         self.missing_counts = self.row_counts.copy()
         self.pieces: dict[str, list[Rows]] = defaultdict(list)
 
     def take_rows(self, sketch_id: str) -> Rows:
         """Return the rows of a sketch in table order, once. The result has no columns if there are none."""
         check_point_count(self.row_counts[sketch_id])
-        while self.missing_counts[sketch_id] > 0 and (batch := next(self.batches, None)):
-            for key, start, stop in find_runs(batch["sketch_id"]):
+        while self.missing_counts[sketch_id] > 0 and (chunk := next(self.chunks, None)):
+            for key, start, stop in find_runs(chunk["sketch_id"]):
                 self.missing_counts[key] -= stop - start
                 if self.row_counts[key] <= MAX_SKETCH_POINTS:
-                    self.pieces[key].append({name: column[start:stop] for name, column in batch.items()})
+                    self.pieces[key].append({name: column[start:stop] for name, column in chunk.items()})
         if self.missing_counts[sketch_id]:
             raise RecordError("the columns of the table have unequal lengths")
         pieces = self.pieces.pop(sketch_id, [{}])

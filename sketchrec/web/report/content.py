@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from schemas.tables import REJECTIONS
-from sketchrec.io.result_tables import is_evaluation, iterate_batches, read_test_sketches
+from sketchrec.io.result_tables import is_evaluation, iterate_table_chunks, read_test_sketches
 from sketchrec.metrics.summary import HEADLINE_METRICS
 from sketchrec.run import Run
 from sketchrec.sketch import Sketch
@@ -52,8 +52,8 @@ def summarize_run(run: Run) -> dict[str, Any]:
     """Return the content that needs neither ink nor states."""
     methods, has_folds = run.description["methods"], is_evaluation(run.directory)
     metrics = read_metrics(run)
-    batches = iterate_batches(run.directory / "rejections.parquet", REJECTIONS.names)
-    rejections = chain.from_iterable(batch.to_pylist() for batch in batches)
+    chunks = iterate_table_chunks(run.directory / "rejections.parquet", REJECTIONS.names)
+    rejections = chain.from_iterable(chunk.to_pylist() for chunk in chunks)
     return {
         "description": run.description,
         "is_evaluation": has_folds,

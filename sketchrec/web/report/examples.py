@@ -31,10 +31,10 @@ CELL_COLUMNS = ("label", "predicted_label")
 def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
     """Return the most severe examples of each error kind and of each confusion cell, by priority."""
     is_detector = run.description["methods"][method] == "detection"
-    batches = (iterate_detection_outcomes if is_detector else iterate_classification_outcomes)(run, method)
+    chunks = (iterate_detection_outcomes if is_detector else iterate_classification_outcomes)(run, method)
     kept: list[pa.Table] = []
-    for batch in batches:
-        table = pa.concat_tables([*kept, batch])
+    for chunk in chunks:
+        table = pa.concat_tables([*kept, chunk])
         cell_ranks, cell_sizes = rank_rows(table, CELL_COLUMNS, "severity")
         is_error = table["kind"].is_valid().to_numpy()
         kind_ranks = np.where(is_error, rank_rows(table, ["kind"], "severity")[0], np.inf)
@@ -50,33 +50,33 @@ def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
 def select_least_confident(run: Run, method: str) -> list[dict[str, Any]]:
     """Return the accepted results with the lowest scores."""
     kept: list[pa.Table] = []
-    for batch in iterate_results(run, method):
-        table = pa.concat_tables([*kept, batch.filter(batch["accepted"])])
+    for chunk in iterate_results(run, method):
+        table = pa.concat_tables([*kept, chunk.filter(chunk["accepted"])])
         kept = [table.take(np.argsort(table["score"].to_numpy(), kind="stable")[:LEAST_CONFIDENT_COUNT])]
     return list_examples(kept[0].drop_columns("accepted"), np.arange(len(kept[0])) / ITEMS_PER_PRIORITY)
 
 
 def list_examples(table: pa.Table, priorities: np.ndarray) -> list[dict[str, Any]]:
     table = table.append_column("priority", pa.array(priorities.round(4))).sort_by("priority")
-    rows: Iterable[dict[str, Any]] = (row for batch in table.to_batches(1024) for row in batch.to_pylist())
+    rows: Iterable[dict[str, Any]] = (row for chunk in table.to_batches(1024) for row in chunk.to_pylist())
     return take_within_size(rows, METHOD_BYTE_LIMIT)
 
 
-def compute_severity(batch: pa.Table, is_confident_error: pa.ChunkedArray) -> pa.ChunkedArray:
+def compute_severity(chunk: pa.Table, is_confident_error: pa.ChunkedArray) -> pa.ChunkedArray:
     """Return the score of a wrong prediction, and 1 minus the score for a correct or absent one."""
-    scores = batch["score"].fill_null(0.0)
+    scores = chunk["score"].fill_null(0.0)
     return pc.round(pc.if_else(is_confident_error, scores, pc.subtract(1, scores)), 4)
 
 
 def iterate_classification_outcomes(run: Run, method: str) -> Iterator[pa.Table]:
     path = run.directory / audit_tables.CLASSIFICATION_OUTCOMES_FILE
     columns = ["sketch_id", "symbol_id", *CELL_COLUMNS, "score"]
-    for batch in iterate_method_rows(path, method, [*columns, "is_correct"]):
-        is_wrong = pc.invert(batch["is_correct"])
+    for chunk in iterate_method_rows(path, method, [*columns, "is_correct"]):
+        is_wrong = pc.invert(chunk["is_correct"])
         yield (
-            batch.select(columns)
+            chunk.select(columns)
             .append_column("kind", pc.if_else(is_wrong, "wrong_class", pa.scalar(None, pa.string())))
-            .append_column("severity", compute_severity(batch, is_wrong))
+            .append_column("severity", compute_severity(chunk, is_wrong))
         )
 
 
@@ -85,21 +85,21 @@ def iterate_detection_outcomes(run: Run, method: str) -> Iterator[pa.Table]:
     path = run.directory / audit_tables.DETECTION_OUTCOMES_FILE
     columns = ["sketch_id", "symbol_id", "detection_row", "score"]
     no_label = pa.scalar(None, pa.string())
-    for batch in iterate_method_rows(path, method, [*columns, *CELL_COLUMNS, "outcome", "error_kind"]):
-        is_false_positive = pc.equal(batch["outcome"], "false_positive")
-        is_false_negative = pc.equal(batch["outcome"], "false_negative")
-        is_wrong_class = pc.equal(batch["error_kind"].fill_null(""), "wrong_class")
+    for chunk in iterate_method_rows(path, method, [*columns, *CELL_COLUMNS, "outcome", "error_kind"]):
+        is_false_positive = pc.equal(chunk["outcome"], "false_positive")
+        is_false_negative = pc.equal(chunk["outcome"], "false_negative")
+        is_wrong_class = pc.equal(chunk["error_kind"].fill_null(""), "wrong_class")
         # A symbol with the wrong class and its detection share one cell, so the detection's row is dropped.
-        confused_rows = batch["detection_row"].filter(pc.and_(is_false_negative, is_wrong_class))
+        confused_rows = chunk["detection_row"].filter(pc.and_(is_false_negative, is_wrong_class))
         is_repeated = pc.and_(
-            is_false_positive, pc.is_in(batch["detection_row"], confused_rows.combine_chunks())
+            is_false_positive, pc.is_in(chunk["detection_row"], confused_rows.combine_chunks())
         )
         is_not_found = pc.and_not(is_false_negative, is_wrong_class)
         yield (
-            batch.select(columns)
-            .append_column("label", pc.if_else(is_false_positive, no_label, batch["label"]))
-            .append_column("predicted_label", pc.if_else(is_not_found, no_label, batch["predicted_label"]))
-            .append_column("kind", batch["error_kind"])
-            .append_column("severity", compute_severity(batch, pc.or_(is_false_positive, is_wrong_class)))
-            .filter(pc.and_not(pc.not_equal(batch["outcome"], "below_threshold"), is_repeated))
+            chunk.select(columns)
+            .append_column("label", pc.if_else(is_false_positive, no_label, chunk["label"]))
+            .append_column("predicted_label", pc.if_else(is_not_found, no_label, chunk["predicted_label"]))
+            .append_column("kind", chunk["error_kind"])
+            .append_column("severity", compute_severity(chunk, pc.or_(is_false_positive, is_wrong_class)))
+            .filter(pc.and_not(pc.not_equal(chunk["outcome"], "below_threshold"), is_repeated))
         )

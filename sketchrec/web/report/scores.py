@@ -39,7 +39,7 @@ def limit_rows(rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def iterate_results(run: Run, method: str) -> Iterator[pa.Table]:
-    """Yield a classifier's or a detector's results, in batches with the same columns.
+    """Yield a classifier's or a detector's results, in chunks with the same columns.
 
     The columns are `sketch_id`, `predicted_label`, `score`, `accepted`, `symbol_id` (null for a detection)
     and `detection_row` (null for a classification).
@@ -51,16 +51,16 @@ def iterate_results(run: Run, method: str) -> Iterator[pa.Table]:
         else ("classifications", ["predicted_label", "symbol_id"])
     )
     path = run.directory / f"{name}.parquet"
-    for batch in iterate_method_rows(path, method, ["sketch_id", "score", *columns]):
-        row_count = len(batch)
+    for chunk in iterate_method_rows(path, method, ["sketch_id", "score", *columns]):
+        row_count = len(chunk)
         yield pa.table(
             {
-                "sketch_id": batch["sketch_id"],
-                "predicted_label": batch[columns[0]],
-                "score": batch["score"],
-                "accepted": batch["accepted"] if is_detector else np.ones(row_count, bool),
-                "symbol_id": pa.nulls(row_count, pa.int32()) if is_detector else batch["symbol_id"],
-                "detection_row": batch["row"] if is_detector else pa.nulls(row_count, pa.int64()),
+                "sketch_id": chunk["sketch_id"],
+                "predicted_label": chunk[columns[0]],
+                "score": chunk["score"],
+                "accepted": chunk["accepted"] if is_detector else np.ones(row_count, bool),
+                "symbol_id": pa.nulls(row_count, pa.int32()) if is_detector else chunk["symbol_id"],
+                "detection_row": chunk["row"] if is_detector else pa.nulls(row_count, pa.int64()),
             }
         )
 
@@ -69,11 +69,11 @@ def summarize_results(run: Run, method: str) -> dict[str, Any]:
     """Count a method's accepted results by label, and its accepted and rejected results by score."""
     label_counts: Counter[str] = Counter()
     histograms = np.zeros((2, HISTOGRAM_BIN_COUNT), np.int64)
-    for batch in iterate_results(run, method):
-        bins = (batch["score"].to_numpy() * HISTOGRAM_BIN_COUNT).clip(0, HISTOGRAM_BIN_COUNT - 1)
-        cells = batch["accepted"].to_numpy() * HISTOGRAM_BIN_COUNT + bins.astype(np.int64)
+    for chunk in iterate_results(run, method):
+        bins = (chunk["score"].to_numpy() * HISTOGRAM_BIN_COUNT).clip(0, HISTOGRAM_BIN_COUNT - 1)
+        cells = chunk["accepted"].to_numpy() * HISTOGRAM_BIN_COUNT + bins.astype(np.int64)
         histograms += np.bincount(cells, minlength=histograms.size).reshape(histograms.shape)
-        for item in batch["predicted_label"].filter(batch["accepted"]).value_counts().to_pylist():
+        for item in chunk["predicted_label"].filter(chunk["accepted"]).value_counts().to_pylist():
             label_counts[item["values"]] += item["counts"]
     return {
         "rejected_counts": histograms[0].tolist(),

@@ -11,7 +11,7 @@ import pyarrow as pa
 lazy import pyarrow.compute as pc
 
 from schemas import tables
-from sketchrec.io.result_tables import iterate_batches
+from sketchrec.io.result_tables import iterate_table_chunks
 from sketchrec.metrics.audit_tables import DETECTION_OUTCOMES_FILE
 from sketchrec.run import Run
 from sketchrec.sketch import Sketch
@@ -100,10 +100,10 @@ def read_sketch_rows(path: Path, sketch_ids: Sequence[str], columns: Sequence[st
     """Return `columns` and the file's `row` numbers, by sketch identifier and method."""
     value_set = pa.array(sketch_ids, pa.string())
     parts, start = [], 0
-    for batch in iterate_batches(path, ["sketch_id", "method", *columns]):
-        rows = np.flatnonzero(pc.is_in(batch["sketch_id"], value_set).to_numpy())
-        parts.append(batch.take(rows).append_column("row", pa.array(rows + start)))
-        start += len(batch)
+    for chunk in iterate_table_chunks(path, ["sketch_id", "method", *columns]):
+        rows = np.flatnonzero(pc.is_in(chunk["sketch_id"], value_set).to_numpy())
+        parts.append(chunk.take(rows).append_column("row", pa.array(rows + start)))
+        start += len(chunk)
     table = pa.concat_tables(parts).combine_chunks()
     keys = zip(table["sketch_id"].to_pylist(), table["method"].to_pylist(), strict=True)
     table = table.drop_columns(["sketch_id", "method"])

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from sketchrec.classifiers.structural.primitives import Primitives, decode_primitives
-from sketchrec.geometry.primitives import KIND_NAMES, OUTLINE_POINT_COUNT, PrimitiveBatch
+from sketchrec.geometry.primitives import KIND_NAMES, OUTLINE_POINT_COUNT, SymbolPrimitives
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
 
@@ -62,4 +62,4 @@ def build_lines(*symbols):
     """Return symbols whose primitives are the given (start, end) lines, in normalized units."""
     outlines = [np.linspace(*line, OUTLINE_POINT_COUNT, dtype=complex) for lines in symbols for line in lines]
     kinds = np.full(len(outlines), KIND_NAMES.index("line"), np.int8)
-    return PrimitiveBatch(kinds, np.array(outlines), np.cumsum([0, *map(len, symbols)]))
+    return SymbolPrimitives(kinds, np.array(outlines), np.cumsum([0, *map(len, symbols)]))

@@ -23,7 +23,7 @@ FORMULA_LABEL = '=SUM(1;2) <Ω> & "x", y'
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """The first sketch has awkward numbers and one stroke without timestamps. The last has no ink."""
-    monkeypatch.setattr(result_tables, "BATCH_ROW_COUNT", 2)
+    monkeypatch.setattr(result_tables, "CHUNK_ROW_COUNT", 2)
     first = build_sketch("a/one.inkml", [("old", [0])], writer_id="@Zoë")
     times = np.where(np.arange(80) < 70, 1.7e12 + np.arange(80) / 3, np.nan)
     first = replace(first, points=first.points * [1 / 3, 1e-7] - [5, 0], times=times)

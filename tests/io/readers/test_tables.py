@@ -50,8 +50,8 @@ def test_csv_as_spreadsheets_write_it(tmp_path, content):
     assert list_symbols(sketch.symbols) == [("dash", [[0, 0, 2]])]
 
 
-def test_interleaved_rows_are_grouped_across_streamed_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(point_csv, "BATCH_ROW_COUNT", 2)
+def test_interleaved_rows_are_grouped_across_streamed_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr(point_csv, "CHUNK_ROW_COUNT", 2)
     monkeypatch.setattr(ingestion, "PART_BYTES", 10)
     corpus = load_content(tmp_path, f"{HEADER}b,7,1,1\na,0,2,2\nb,3,3,3\na,0,4,4\nb,7,5,5\n")
     assert [list_strokes(sketch) for sketch in corpus.sketches] == [

@@ -52,7 +52,7 @@ def test_byte_limit_keeps_the_errors_and_a_sample(large_run, monkeypatch):
 
 
 def test_examples_are_the_most_severe_of_all_batches(large_run, monkeypatch):
-    monkeypatch.setattr(result_tables, "BATCH_ROW_COUNT", 37)
+    monkeypatch.setattr(result_tables, "CHUNK_ROW_COUNT", 37)
     examples = select_outcome_examples(large_run, "classifier")
     assert [row["sketch_id"] for row in examples if row["kind"]] == ["s399", "s250", "s17"]
     expected_ids = [f"s{index}" for index in range(EXAMPLES_PER_CELL + 1) if index not in WRONG_INDICES]

@@ -12,30 +12,30 @@ from sketchrec.web.report.viewport import Viewport
 from tests.metrics.runs import build_detection, build_sketch
 
 
-def draw_texts(sketch, table, directory):
+def list_drawn_texts(sketch, table, directory):
     draw_sketch(sketch, table, directory / "sketch.svg")
     return [element.text for element in etree.parse(directory / "sketch.svg").iter("{*}text")]
 
 
 def test_labels_are_text_in_svg(tmp_path):
     sketch = build_sketch("page", [("<g>&", [0]), ("a\0b", [5])])
-    assert draw_texts(sketch, None, tmp_path) == ["<g>&", "a b"]
+    assert list_drawn_texts(sketch, None, tmp_path) == ["<g>&", "a b"]
 
 
 def test_only_accepted_detections_have_captions(tmp_path):
     sketch = build_sketch("page", [("truth", [0])])
     rows = [build_detection(sketch, "kept", [0], 0.75), build_detection(sketch, "other", [5], 0.1, False)]
-    assert draw_texts(sketch, pa.Table.from_pylist(rows), tmp_path) == ["kept 0.75"]
+    assert list_drawn_texts(sketch, pa.Table.from_pylist(rows), tmp_path) == ["kept 0.75"]
 
 
 def test_classification_of_an_unlabelled_sketch_is_drawn_on_all_ink(tmp_path):
     table = pa.table({"symbol_id": [0], "predicted_label": ["a"], "score": [0.5]})
-    assert draw_texts(build_sketch("page", []), table, tmp_path) == ["a 0.50"]
+    assert list_drawn_texts(build_sketch("page", []), table, tmp_path) == ["a 0.50"]
 
 
 def test_table_without_geometry_is_summarized(tmp_path):
     table = pa.table({"sketch_index": [0], "unit": [2.5]})
-    assert draw_texts(build_sketch("page", []), table, tmp_path) == ["1 row: unit = 2.5"]
+    assert list_drawn_texts(build_sketch("page", []), table, tmp_path) == ["1 row: unit = 2.5"]
 
 
 def test_png_colors_each_symbol_at_its_position(tmp_path):
