@@ -31,7 +31,7 @@ _clients: dict[str, Client] = {}
 
 @dataclass(frozen=True)
 class Job:
-    """A function that writes one artifact or shard. `size` is its fraction of the stage's progress."""
+    """A function that writes one artifact or shard. `size` is its weight in the stage's progress."""
 
     function: Function
     size: int = 1

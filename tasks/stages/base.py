@@ -7,11 +7,11 @@ from typing import Any
 import luigi
 from luigi.parameter import ParameterVisibility
 
+from sketchrec.utils.locks import hold_lock
 from tasks.runs.plan import Plan
 from tasks.storage.artifact import RECORD_NAME, Artifact
 from tasks.storage.keys import CacheKey, hash_value
 from tasks.storage.layout import LOCKS
-from tasks.storage.locks import hold_lock
 
 
 class PlanParameter(luigi.Parameter):

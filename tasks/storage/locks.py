@@ -1,40 +1,16 @@
-"""File locks. The operating system releases them when their process ends, also after SIGKILL."""
+"""The usage lock of an artifact directory: runs share it, and pruning needs it exclusively."""
 
-import fcntl
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from sketchrec.utils.locks import acquire_shared_lock, open_lock_file, try_exclusive_lock
 from tasks.storage.layout import LOCKS, TEMPORARY
 
 USAGE_LOCK_NAME = "usage.lock"
 _usage_locks: dict[tuple[Path, str], IO[bytes]] = {}
-
-
-def open_lock_file(path: Path) -> IO[bytes]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("a+b")
-
-
-def try_exclusive_lock(stream: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def hold_lock(path: Path, subject: str) -> Iterator[None]:
-    """Hold an exclusive lock, and wait for it if necessary."""
-    with open_lock_file(path) as stream:
-        if not try_exclusive_lock(stream):
-            print(f"{subject}: waiting for another run", file=sys.stderr, flush=True)
-            fcntl.flock(stream, fcntl.LOCK_EX)
-        yield
 
 
 def acquire_usage_lock(root: Path, owner: str) -> None:
@@ -47,7 +23,7 @@ def acquire_usage_lock(root: Path, owner: str) -> None:
         if try_exclusive_lock(stream):
             for directory in (root / TEMPORARY).glob("*/"):
                 shutil.rmtree(directory, ignore_errors=True)
-        fcntl.flock(stream, fcntl.LOCK_SH)
+        acquire_shared_lock(stream)
 
 
 def release_usage_lock(root: Path, owner: str) -> None:

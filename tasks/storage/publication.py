@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from sketchrec.errors import InputError
-from tasks.storage.locks import hold_lock
+from sketchrec.utils.locks import hold_lock
 
 HIDDEN_NAME = ".sketchrec"
 CURRENT_NAME = "current"

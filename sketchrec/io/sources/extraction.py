@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import orjson
 import xxhash
-lazy from filelock import FileLock
 
 from sketchrec.io.limits import MAX_FILE_BYTES, MAX_NESTING_DEPTH
 from sketchrec.io.sources.listing import SourceFile, build_unreadable_file, escape_path, hash_source_file
+from sketchrec.utils.locks import hold_lock
 
 LISTING_NAME = "listing.json"
 FILES_NAME = "files"
@@ -44,8 +44,7 @@ def extract_once(entry: Path, iterate_members: MemberSource) -> tuple[Path, list
     `iterate_members` receives an empty scratch directory.
     """
     if (files := read_intact_listing(entry)) is None:
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{entry}.lock"):
+        with hold_lock(Path(f"{entry}.lock"), str(entry)):
             if (files := read_intact_listing(entry)) is None:
                 files = create_entry(entry, iterate_members)
     return entry / FILES_NAME, files
