@@ -28,6 +28,9 @@ lazy from sketchrec.io.readers.registry import HEAD_BYTES, INK_SUFFIXES, find_re
 
 __all__ = ["FileJob", "TransientRejection", "get_split_role", "ingest_file", "plan_files"]
 
+# Documentation may quote ink in any format.
+DOCUMENTATION_SUFFIXES = (".md", ".markdown")
+
 
 class TransientRejection(Rejection):
     """The file changed or became unreadable after it was hashed. Its result must not be cached."""
@@ -78,6 +81,8 @@ def open_verified_file(root: Path, job: FileJob) -> InkFile | None:
 def select_reader(file: InkFile, job: FileJob) -> Reader | None:
     if job.is_output_directory:
         return output_tables.READER
+    if job.path.lower().endswith(DOCUMENTATION_SUFFIXES):
+        return None
     if job.part:
         return quickdraw.READER
     if file.content is not None:

@@ -115,6 +115,8 @@ def test_files_without_ink_are_skipped(tmp_path):
     quotations = "".join(f"```\n{content.decode()}```\nText.\n\nText.\n" for content in EXAMPLES.values())
     contents = {
         "README.md": f"# Corpus\n\n{quotations}",
+        "example.MD": "# Example\n```\nstroke,x,y\n0,0,0\n0,1,1\n```\n",
+        "notes.txt": "The columns are\nstroke,x,y\nand the unit is mm.\n",
         "columns.md": "| x | y |\n|---|---|\n",
         "image.png": b"\x89PNG\r\n\x1a\n" + np.random.default_rng(0).bytes(5000),
         "page.html": "<!DOCTYPE html><html></html>",

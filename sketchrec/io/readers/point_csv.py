@@ -23,28 +23,21 @@ from sketchrec.io.readers.row_groups import Rows
 CHUNK_ROW_COUNT = 1024
 
 
-def is_point_header(names: list[str]) -> bool:
-    # A Markdown table has an empty cell on both sides.
-    return has_coordinates(names) and bool(names[0] or names[-1])
-
-
 def matches_head(head: FileHead) -> bool:
     if head.root_name or b"\0" in head.content.partition(b"\n")[0]:
         return False
     lines = head.content.decode(errors="replace").splitlines()
-    header = find_header(lines, is_point_header)
-    # A README may quote a header: below its title, in a code block or followed by text instead of rows.
+    header = find_header(lines, has_coordinates)
     if header is None or header.line_number == 1:
         return header is not None
+    # Below title lines, a header starts a table only if mostly rows follow it.
     rows = [line for line in lines[header.line_number :] if line.strip()]
-    return not any(line.startswith("```") for line in lines[1 : header.line_number]) and 2 * sum(
-        header.delimiter in row for row in rows
-    ) > len(rows)
+    return 2 * sum(header.delimiter in row for row in rows) > len(rows)
 
 
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
     with open_lines(file) as lines:
-        header = find_header(iterate_lines(lines), is_point_header)
+        header = find_header(iterate_lines(lines), has_coordinates)
     if header is None:
         raise RecordError("no header row has the columns x and y")
     columns = select_columns(header.names)

@@ -39,6 +39,7 @@ def format_parquet(table):
     [
         f"{HEADER}s,0,0.5,1.5,dash\ns,0,9.5,1.5,dash",
         "\ufeffSketch_ID;Stroke_ID;X;Y;Label\r\ns1;0;0,5;1,5;dash\r\ns1;0;9,5;1,5;dash\r\n;;;;\r\n",
+        ",stroke_id,x,y,label,\n,0,0.5,1.5,dash,\n,0,9.5,1.5,dash,\n",
         "Export\n\nY (mm)\tX (mm)\tstrokeId\tclass\tnote\n1.5\t0.5\ta\tdash\n1.5\t9.5\ta\n",
         f'{HEADER}s, 0, "0,5", "1,5", dash\0\n{HEADER}# comment\ns ,0,"9,5","1,5",dash,,\n',
         f"{HEADER}\u00e9,0,0.5,1.5,dash\n{unicodedata.normalize('NFD', '\u00e9')},0,9.5,1.5,dash",
