@@ -4,10 +4,12 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
+lazy from importlib import import_module
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pyarrow as pa
 
 lazy from schemas.manifest import Manifest
 
@@ -51,13 +53,12 @@ class Sketch:
 
     @classmethod
     def from_strokes(cls, strokes: Iterable[ArrayLike], sketch_id: str = "") -> Self:
-        """Build an unlabelled sketch from one sequence of (x, y) points per stroke."""
-        arrays = [np.asarray(stroke, dtype=np.float64) for stroke in strokes]
-        for index, array in enumerate(arrays):
-            if array.ndim != 2 or array.shape[1] != 2 or not len(array) or not np.isfinite(array).all():
-                raise ValueError(f"stroke {index} is not a non-empty sequence of finite (x, y) points")
+        """Build an unlabelled sketch from one sequence of (x, y) or (x, y, t) points per stroke."""
+        arrays = [convert_stroke(stroke, index) for index, stroke in enumerate(strokes)]
         offsets = np.cumsum([0, *map(len, arrays)], dtype=np.int64)
-        return cls(np.concatenate([np.empty((0, 2)), *arrays]), offsets, sketch_id=sketch_id)
+        values = np.concatenate([np.empty((0, 3)), *arrays])
+        times = None if np.isnan(values[:, 2]).all() else values[:, 2].copy()
+        return cls(values[:, :2].copy(), offsets, times, sketch_id=sketch_id)
 
     @property
     def stroke_count(self) -> int:
@@ -96,6 +97,18 @@ class Sketch:
         minimum = (float(x.min()) - box_margin, float(y.min()) - box_margin)
         return Symbol(label, merged, (*minimum, float(x.max()) + box_margin, float(y.max()) + box_margin))
 
+    def draw(self, predictions: pa.Table | None = None, sketch_index: int | None = None) -> Any:
+        """Return a figure for a notebook: the ink with `predictions`, or else with its labels.
+
+        `predictions` is the result of `Recognizer.predict`. If it has rows of several sketches,
+        `sketch_index` selects those of this one.
+        """
+        # Cache keys follow import statements. With one here, an edit to the drawings would rerun every step.
+        return import_module("sketchrec.web.drawing").draw_predictions(self, predictions, sketch_index)
+
+    def _repr_svg_(self) -> str:
+        return self.draw()._repr_svg_()
+
     def compute_ink_digest(self) -> str:
         """Hash the strokes. Sketches with equal ink digests are duplicates."""
         digest = hashlib.sha256(self.stroke_offsets.tobytes())
@@ -117,6 +130,18 @@ class Rejection:
     source_path: str
     reason: str
     position: str | None = None
+
+
+def convert_stroke(stroke: ArrayLike, index: int) -> np.ndarray:
+    """Return the rows (x, y, t) of stroke `index`. `t` is NaN if its points are (x, y)."""
+    message = f"stroke {index} is not a non-empty sequence of finite (x, y) or (x, y, t) points"
+    try:
+        array = np.asarray(stroke, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(message) from error
+    if array.ndim != 2 or array.shape[1] not in (2, 3) or not len(array) or not np.isfinite(array).all():
+        raise ValueError(message)
+    return array if array.shape[1] == 3 else np.column_stack([array, np.full(len(array), np.nan)])
 
 
 def merge_spans(spans: ArrayLike) -> np.ndarray:

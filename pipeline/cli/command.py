@@ -90,7 +90,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def run_command(argument_list: Sequence[str] | None = None) -> int:
-    """Return the exit status: 1 if `verify` finds an error, 2 for an error in the arguments or the files."""
+    """Return the exit status: 1 if `verify` finds an error, 2 for invalid arguments or input files."""
     arguments = build_parser().parse_args(argument_list)
     arguments.root = (arguments.artifact_directory or DEFAULT_ARTIFACT_DIRECTORY).expanduser().resolve()
     try:

@@ -26,7 +26,7 @@ lazy from pipeline.cli.audit.recomputation import has_current_code, verify_sampl
 lazy from pipeline.cli.audit.verification import verify_content, verify_independence, verify_presence
 lazy from sketchrec.io.export.run_export import export_run
 lazy from sketchrec.registry import get_method
-lazy from sketchrec.web.report.drawing import draw_sketch
+lazy from sketchrec.web.drawing import draw_sketch
 lazy from sketchrec.web.report.step_geometry import load_drawable_table
 
 

@@ -74,11 +74,11 @@ class SymbolPrimitives(NamedTuple):
         return SymbolPrimitives(self.kinds[rows], self.outlines[rows], compute_offsets(counts))
 
 
-def concatenate_primitives(batches: list[SymbolPrimitives]) -> SymbolPrimitives:
+def concatenate_primitives(parts: list[SymbolPrimitives]) -> SymbolPrimitives:
     return SymbolPrimitives(
-        np.concatenate([batch.kinds for batch in batches]),
-        np.concatenate([batch.outlines for batch in batches]),
-        compute_offsets(np.concatenate([np.diff(batch.offsets) for batch in batches])),
+        np.concatenate([part.kinds for part in parts]),
+        np.concatenate([part.outlines for part in parts]),
+        compute_offsets(np.concatenate([np.diff(part.offsets) for part in parts])),
     )
 
 

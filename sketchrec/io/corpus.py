@@ -1,9 +1,13 @@
 """Reading of a corpus or a file into memory, in the calling process."""
 
+import io
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from os import PathLike, fspath
+from os import PathLike, fsdecode, fsencode, fspath
 from pathlib import Path
+from typing import IO
+lazy from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
@@ -12,6 +16,8 @@ from sketchrec.errors import InputError
 from sketchrec.io.ingestion import ingest_file, plan_files
 from sketchrec.io.sources.resolution import resolve_corpus
 from sketchrec.sketch import Rejection, Sketch
+
+MAX_FILE_NAME_BYTES = 255
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +45,41 @@ def load_corpus(path: str | PathLike[str], cache_directory: Path | None = None) 
     return Corpus(source.name, source.manifest, sketches, rejections)
 
 
-def read_sketches(path: str | PathLike[str]) -> list[Sketch]:
-    """Read the sketches of one file. Raises `InputError` if it holds no ink or any of it is rejected."""
-    corpus = load_corpus(path)
+def read_sketches(path: str | PathLike[str] | IO[bytes]) -> list[Sketch]:
+    """Read the sketches of one file, given as a path or as a binary file object.
+
+    Raises `InputError` if the file holds no ink or any of it is rejected.
+    """
+    if isinstance(path, str | PathLike):
+        return require_sketches(load_corpus(path), fspath(path))
+    if isinstance(path, io.TextIOBase) or not hasattr(path, "read"):
+        raise TypeError(f"expected a path or a file object in binary mode, not {type(path).__name__}")
+    name = get_file_name(path)
+    if name.lower().endswith(".toml"):
+        # A manifest names other files and repositories, which an uploaded file must not reach.
+        raise InputError(f"{name}: a manifest cannot be read from a file object; pass its path")
+    with TemporaryDirectory() as directory:
+        (copy := Path(directory, "input", name)).parent.mkdir()
+        with copy.open("wb") as stream:
+            shutil.copyfileobj(path, stream)
+        try:
+            return require_sketches(load_corpus(copy, Path(directory, "cache")), name)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), name)) from None
+
+
+def get_file_name(file: IO[bytes]) -> str:
+    """Return the last component of `file.name`, or "stream" if that is no valid file name."""
+    name = getattr(file, "name", None)
+    name = Path(fsdecode(name)).name if isinstance(name, str | bytes | PathLike) else ""
+    is_valid = name not in ("", "..") and "\0" not in name and len(fsencode(name)) <= MAX_FILE_NAME_BYTES
+    return name if is_valid else "stream"
+
+
+def require_sketches(corpus: Corpus, name: str) -> list[Sketch]:
     for rejection in corpus.rejections:
         location = ", ".join(filter(None, (rejection.source_path, rejection.position)))
         raise InputError(f"{location}: {rejection.reason}")
     if not corpus.sketches:
-        raise InputError(f"{fspath(path)}: the content is in no known ink format")
+        raise InputError(f"{name}: the content is in no known ink format")
     return corpus.sketches

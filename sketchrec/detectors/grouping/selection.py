@@ -18,7 +18,7 @@ from sketchrec.metrics.detection_matching import compute_curve, match_prediction
 from sketchrec.neural.optimizer import compute_sigmoid
 from sketchrec.step import Batch, FittedStep, State
 
-# The intercept and the inverse temperature of the calibration. A candidate that wins against those
+# The intercept and the coefficient of the logistic calibration. A candidate that wins against those
 # that overlap it is correct more often than its own score says.
 WHOLE_STROKE_PRIOR = Prior((1.6, 0.9), (0.6, 0.2))
 SPLIT_STROKE_PRIOR = Prior((2.0, 1.7), (0.6, 0.3))

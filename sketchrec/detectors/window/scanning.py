@@ -85,7 +85,7 @@ class WindowScan(FittedStep):
         if batch.symmetry == "dihedral":
             sizes = np.concatenate([sizes, sizes[:, ::-1]])
         classes, counts = np.unique(batch.get_labels(), return_counts=True)
-        # A class's fraction of the windows grows with the square root of its size.
+        # The number of windows of a class grows with the square root of its symbol count.
         quotas = self.symbol_window_count * np.sqrt(counts) / np.sqrt(counts).sum()
         background_count = min(self.background_window_count, BACKGROUND_WINDOWS_PER_SYMBOL * len(boxes))
         return {

@@ -39,7 +39,7 @@ def create_parser(parser_type: type = etree.XMLParser, **options: object) -> etr
 
 
 def parse_document(content: bytes) -> Element:
-    # Whitespace before the XML declaration is a frequent error of templates, and is harmless.
+    # Whitespace before the XML declaration is invalid, but harmless and frequent in templates.
     document = content.lstrip() if content[:1].isspace() else content
     try:
         root = etree.fromstring(document, create_parser())

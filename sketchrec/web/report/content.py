@@ -11,10 +11,10 @@ from sketchrec.io.result_tables import is_evaluation, iterate_table_chunks, read
 from sketchrec.metrics.summary import HEADLINE_METRICS
 from sketchrec.run import Run
 from sketchrec.sketch import Sketch
+from sketchrec.web.palette import PALETTE
 from sketchrec.web.report.codebook import list_codebooks
 from sketchrec.web.report.examples import select_least_confident, select_outcome_examples
 from sketchrec.web.report.ink import InkEncoder
-from sketchrec.web.report.palette import PALETTE
 from sketchrec.web.report.scores import LIST_BYTE_LIMIT, read_metrics, summarize_results
 from sketchrec.web.report.selection import EVALUATION_LIMITS, RECOGNITION_LIMITS, select_sketches
 from sketchrec.web.report.serialization import serialize_json, take_within_size

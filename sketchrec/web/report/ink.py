@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from sketchrec.sketch import Sketch
-from sketchrec.web.report.marks import Mark
-from sketchrec.web.report.viewport import Viewport
+from sketchrec.web.marks import Mark
+from sketchrec.web.viewport import Viewport
 
 STROKE_LIMIT = 30_000
 # The limit of points between the ends of strokes.

@@ -15,14 +15,14 @@ from sketchrec.io.result_tables import iterate_table_chunks
 from sketchrec.metrics.audit_tables import DETECTION_OUTCOMES_FILE
 from sketchrec.run import Run
 from sketchrec.sketch import Sketch
-from sketchrec.web.report.ink import InkEncoder, encode_prediction
-from sketchrec.web.report.marks import (
+from sketchrec.web.marks import (
     build_mark,
     build_symbol_marks,
     get_classified_symbol,
     read_prediction,
     select_top_rows,
 )
+from sketchrec.web.report.ink import InkEncoder, encode_prediction
 
 # The limit of one method's results, and of the labelled symbols, on one sketch.
 MARK_LIMIT = 4000

@@ -14,8 +14,8 @@ from sketchrec.run import Run
 from sketchrec.sketch import Sketch
 from sketchrec.step import State
 from sketchrec.utils.chunks import iterate_chunks
+from sketchrec.web.marks import build_mark, get_classified_symbol, select_top_rows
 from sketchrec.web.report.ink import InkEncoder
-from sketchrec.web.report.marks import build_mark, get_classified_symbol, select_top_rows
 from sketchrec.web.report.ranking import select_regional_best
 from sketchrec.web.report.selection import Limits, take_within_limits
 

@@ -11,9 +11,9 @@ from hypothesis.extra.numpy import arrays
 from sketchrec.columns import encode_boxes
 from sketchrec.io import result_tables
 from sketchrec.sketch import Sketch
+from sketchrec.web.marks import build_symbol_marks
 from sketchrec.web.report import content, ink
 from sketchrec.web.report.examples import EXAMPLES_PER_CELL, select_outcome_examples
-from sketchrec.web.report.marks import build_symbol_marks
 from sketchrec.web.report.ranking import select_regional_best
 from sketchrec.web.report.selection import Limits, select_sketches
 from sketchrec.web.report.serialization import serialize_json

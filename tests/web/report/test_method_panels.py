@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from sketchrec.columns import decode_boxes
 from sketchrec.registry import get_method
 from sketchrec.synthetic.circuits import generate_sketches
-from sketchrec.web.report.drawing import draw_sketch
+from sketchrec.web.drawing import draw_sketch
 from sketchrec.web.report.step_geometry import load_drawable_table
 from tests.web.report.runs import write_fitted_run
 

@@ -6,9 +6,9 @@ from PIL import Image, ImageColor
 
 from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
-from sketchrec.web.report.drawing import draw_sketch
-from sketchrec.web.report.palette import PALETTE
-from sketchrec.web.report.viewport import Viewport
+from sketchrec.web.drawing import draw_sketch
+from sketchrec.web.palette import PALETTE
+from sketchrec.web.viewport import Viewport
 from tests.metrics.runs import build_detection, build_sketch
 
 

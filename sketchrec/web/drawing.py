@@ -1,4 +1,4 @@
-"""One sketch with its labels, or with the rows of a step's table, as an image file."""
+"""One sketch with its labels, or with the rows of a step's table, as a figure or an image file."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -13,10 +13,10 @@ from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import decode_boxes
 from sketchrec.geometry.boxes import compute_iou
 from sketchrec.sketch import Sketch
-from sketchrec.web.report.figure import FONT_SIZE, Figure, Polyline, Text, write_figure
-from sketchrec.web.report.marks import Mark, build_mark, build_symbol_marks, select_top_rows
-from sketchrec.web.report.palette import PALETTE
-from sketchrec.web.report.viewport import Viewport
+from sketchrec.web.figure import FONT_SIZE, Figure, Polyline, Text, write_figure
+from sketchrec.web.marks import Mark, build_mark, build_symbol_marks, select_top_rows
+from sketchrec.web.palette import PALETTE
+from sketchrec.web.viewport import Viewport
 
 ROW_LIMIT = 5000
 CAPTION_LENGTH_LIMIT = 60
@@ -34,12 +34,33 @@ def draw_sketch(sketch: Sketch, table: pa.Table | None, output_path: Path) -> No
     `table` holds a step's rows for this sketch, which are drawn by their columns; see also
     `sketchrec.web.report.step_geometry`. If it is None, the sketch's labelled symbols are drawn.
     """
+    write_figure(build_figure(sketch, table), output_path)
+
+
+def draw_predictions(sketch: Sketch, predictions: pa.Table | None, sketch_index: int | None) -> Figure:
+    """Implement `Sketch.draw`."""
+    if predictions is None:
+        return build_figure(sketch, None)
+    indices = predictions["sketch_index"].to_numpy()
+    if sketch_index is not None:
+        if sketch_index < 0:
+            raise ValueError(f"sketch_index is {sketch_index}; expected an index from 0")
+        predictions = predictions.filter(indices == sketch_index)
+    elif (sketch_count := len(np.unique(indices))) > 1:
+        raise ValueError(
+            f"predictions has rows of {sketch_count} sketches; pass sketch_index, the index of this sketch "
+            "in the argument of predict"
+        )
+    return build_figure(sketch, predictions)
+
+
+def build_figure(sketch: Sketch, table: pa.Table | None) -> Figure:
     drawing = Drawing(sketch)
     if table is None:
         drawing.add_marks(build_symbol_marks(sketch.symbols))
     else:
         drawing.add_table(table)
-    write_figure(drawing.figure, output_path)
+    return drawing.figure
 
 
 class Drawing:
@@ -178,7 +199,9 @@ class Drawing:
 def format_table_caption(table: pa.Table) -> str:
     """Summarize a table that has no geometry: its row count, and its values if it has one row."""
     names = [name for name in table.column_names if name != "sketch_index"]
-    if len(table) != 1:
+    if not len(table):
+        return "0 rows"
+    if len(table) > 1:
         return f"{len(table):,} rows: {', '.join(names)}"
     values = table.to_pylist()[0]
     items = (f"{name} = {values[name]:g}" if isinstance(values[name], float) else name for name in names)

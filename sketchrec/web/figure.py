@@ -37,10 +37,15 @@ class Text(NamedTuple):
 
 @dataclass
 class Figure:
+    """A picture of `width` by `height` pixels. A notebook displays it as SVG."""
+
     width: int
     height: int
-    polylines: list[Polyline] = field(default_factory=list)
-    texts: list[Text] = field(default_factory=list)
+    polylines: list[Polyline] = field(default_factory=list, repr=False)
+    texts: list[Text] = field(default_factory=list, repr=False)
+
+    def _repr_svg_(self) -> str:
+        return format_svg(self)
 
 
 def write_figure(figure: Figure, output_path: Path) -> None:
@@ -53,6 +58,10 @@ def write_figure(figure: Figure, output_path: Path) -> None:
 
 
 def write_svg(figure: Figure, output_path: Path) -> None:
+    output_path.write_bytes(format_svg(figure).encode())
+
+
+def format_svg(figure: Figure) -> str:
     def add_element(parent: etree.Element, tag: str, **attributes: object) -> etree.Element:
         values = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
         return etree.SubElement(parent, f"{{{SVG_NAMESPACE}}}{tag}", values)
@@ -71,7 +80,7 @@ def write_svg(figure: Figure, output_path: Path) -> None:
     for x, y, content, color in figure.texts:
         element = add_element(texts, "text", x=f"{x:.1f}", y=f"{y:.1f}", fill=color, paint_order="stroke")
         element.text = INVALID_XML_CHARACTERS.sub(" ", content)
-    output_path.write_bytes(etree.tostring(root, encoding="utf-8", pretty_print=True))
+    return etree.tostring(root, encoding="unicode", pretty_print=True)
 
 
 def write_png(figure: Figure, output_path: Path) -> None:
