@@ -38,7 +38,7 @@ class StepStage(Stage):
 
     def requires(self) -> list[Stage]:
         inputs = self.graph.method.steps[self.step_name].inputs
-        return [SplitFolds(self.plan), *(TRANSFORM_STAGES[name](self.plan, self.method) for name in inputs)]
+        return [TRANSFORM_STAGES[name](self.plan, self.method) for name in inputs] or [SplitFolds(self.plan)]
 
     def list_upstream(self, node: TransformNode | FitNode) -> list[str]:
         own_state = [node.states[self.step_name].name] if self.step_name in node.states else []
