@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.optimize import minimize
 
-from sketchrec.neural.optimizer import compute_sigmoid
+from sketchrec.neural.activations import compute_sigmoid
 
 
 class Prior(NamedTuple):

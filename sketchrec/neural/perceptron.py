@@ -3,15 +3,18 @@
 scikit-learn's `MLPClassifier` has no soft targets, dropout or learning-rate schedule for Adam.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from sketchrec.neural.optimizer import Optimizer, compute_cross_entropy_gradient, sample_weights
+from sketchrec.neural.adamw import AdamW
+from sketchrec.neural.layers import Dropout, apply_linear, apply_perceptron, sample_linear
+from sketchrec.neural.losses import compute_cross_entropy_gradient
+from sketchrec.neural.tape import Network, Tape, Tensor
+from sketchrec.utils.compilation import compile_kernel
 from sketchrec.utils.linear_algebra import multiply_rows
 
-type Network = Mapping[str, np.ndarray]
 # Maps logits and targets to the gradient of the mean loss for the logits.
 type LossGradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -48,17 +51,13 @@ class NetworkTrainer:
         self.compute_loss_gradient: LossGradient = compute_cross_entropy_gradient
         self.mean, self.inverse_scale = compute_standardization(features)
         sizes = [features.shape[1], *hidden_sizes, class_count]
-        initial_values = {}
+        network: dict[str, np.ndarray] = {}
         for layer, (input_count, output_count) in enumerate(pairwise(sizes)):
-            initial_values[f"weights_{layer}"] = sample_weights(generator, input_count, output_count)
-            initial_values[f"biases_{layer}"] = np.zeros(output_count)
-        self.optimizer = Optimizer(initial_values, learning_rate, weight_decay)
-        # A batch's dropout mask is a window of these pools at a random offset.
-        self.mask_pools = [
-            (generator.random(4 * batch_size * size, np.float32) >= rate) / np.float32(1 - rate)
-            if rate
-            else None
-            for size, rate in zip(sizes[:-1], [input_dropout, *[dropout] * len(hidden_sizes)], strict=True)
+            network |= sample_linear(generator, layer, input_count, output_count)
+        self.optimizer = AdamW(network, learning_rate, weight_decay, sum_rows=np.add.reduce)
+        self.dropouts = [
+            Dropout(dropout if layer else input_dropout, batch_size * size, generator)
+            for layer, size in enumerate(sizes[:-1])
         ]
 
     def train_epoch(self, features: np.ndarray, targets: np.ndarray, epoch: int, epoch_count: int) -> None:
@@ -66,45 +65,29 @@ class NetworkTrainer:
 
         `targets` has the shape (row_count, class_count). A row is a distribution times the row's weight.
         """
+        if features.shape[1] != len(self.mean):
+            raise ValueError(f"features has {features.shape[1]} columns; expected {len(self.mean)}")
+        features = np.ascontiguousarray(features, np.float32)
         order = self.generator.permutation(len(features))
         batch_count = -(-len(order) // self.batch_size)
         for index in range(batch_count):
             rows = order[index::batch_count]
-            inputs = features[rows].astype(np.float32, copy=False)
-            inputs -= self.mean
-            inputs *= self.inverse_scale
+            inputs = np.empty((len(rows), len(self.mean)), np.float32)
+            _standardize_rows(features, rows, self.mean, self.inverse_scale, inputs)
             self.compute_gradients(inputs, targets[rows].astype(np.float32, copy=False))
             self.optimizer.apply_gradients((epoch + (index + 0.5) / batch_count) / epoch_count)
 
     def compute_gradients(self, inputs: np.ndarray, targets: np.ndarray) -> None:
-        """Write the gradients of the mean loss of standardized `inputs` to the optimizer."""
-        parameters, gradients = self.optimizer.parameters, self.optimizer.gradients
-        layers = []
-        values = inputs
-        for layer, pool in enumerate(self.mask_pools):
-            mask = None
-            if layer:
-                np.maximum(values, 0, out=values)
-            if pool is not None:
-                start = self.generator.integers(len(pool) - values.size)
-                mask = pool[start : start + values.size].reshape(values.shape)
-                values *= mask
-            layers.append((values, mask))
-            values = values @ parameters[f"weights_{layer}"]
-            values += parameters[f"biases_{layer}"]
-        gradient = self.compute_loss_gradient(values, targets)
-        for layer, (values, mask) in reversed(list(enumerate(layers))):
-            np.matmul(values.T, gradient, out=gradients[f"weights_{layer}"])
-            gradient.sum(axis=0, out=gradients[f"biases_{layer}"])
-            if layer:
-                gradient = gradient @ parameters[f"weights_{layer}"].T
-                gradient *= values > 0
-                if mask is not None:
-                    gradient *= mask
+        """Add the gradients of the mean loss of standardized `inputs` to the optimizer."""
+        tape = Tape.for_training(self.optimizer)
+        values = Tensor(tape, inputs)
+        for layer, apply_dropout in enumerate(self.dropouts):
+            values = apply_linear(apply_dropout(values), layer, is_rectified=layer < len(self.dropouts) - 1)
+        tape.backpropagate({values: self.compute_loss_gradient(values.value, targets)})
 
     def export_network(self) -> dict[str, np.ndarray]:
         """Return `weights_<layer>` and `biases_<layer>`, with the standardization folded into layer 0."""
-        network = {name: value.copy() for name, value in self.optimizer.parameters.items()}
+        network = {name: value.copy() for name, value in self.optimizer.network.items()}
         network["weights_0"] *= self.inverse_scale[:, None]
         network["biases_0"] -= self.mean @ network["weights_0"]
         return network
@@ -116,24 +99,17 @@ def compute_standardization(features: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return sample.mean(axis=0), 1 / (sample.std(axis=0) + np.float32(DEVIATION_FLOOR))
 
 
+@compile_kernel()
+def _standardize_rows(
+    features: np.ndarray, rows: np.ndarray, mean: np.ndarray, inverse_scale: np.ndarray, inputs: np.ndarray
+) -> None:
+    for index in range(len(rows)):
+        source, target = features[rows[index]], inputs[index]
+        for column in range(len(mean)):
+            target[column] = (source[column] - mean[column]) * inverse_scale[column]
+
+
 def compute_logits(network: Network, features: np.ndarray) -> np.ndarray:
     """Return logits of shape (row_count, class_count). A row's result is independent of the other rows."""
-    values = multiply_rows(features, network["weights_0"]) + network["biases_0"]
-    layer = 1
-    while f"weights_{layer}" in network:
-        values = (
-            multiply_rows(np.maximum(values, 0), network[f"weights_{layer}"]) + network[f"biases_{layer}"]
-        )
-        layer += 1
-    return values
-
-
-def stack_networks(networks: Sequence[Network]) -> dict[str, np.ndarray]:
-    """Store an ensemble of equally shaped networks as the state entries `network_<name>`."""
-    return {f"network_{name}": np.stack([network[name] for network in networks]) for name in networks[0]}
-
-
-def unstack_networks(state: Mapping[str, np.ndarray]) -> list[Network]:
-    """Invert `stack_networks`. Other entries of `state` are ignored."""
-    stacks = {key.removeprefix("network_"): state[key] for key in state if key.startswith("network_")}
-    return [dict(zip(stacks, arrays, strict=True)) for arrays in zip(*stacks.values(), strict=True)]
+    layer_count = sum(name.startswith("weights_") for name in network)
+    return apply_perceptron(Tensor(Tape(network, multiply_rows), features), *range(layer_count)).value

@@ -4,10 +4,13 @@ This is the input factor of a Kronecker-factored curvature approximation. The in
 strongly correlated, so it converges in fewer steps than Adam.
 """
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 import numpy as np
 lazy from scipy.linalg import inv
 
-from sketchrec.neural.optimizer import WARMUP_FRACTION
+from sketchrec.neural.optimizer import compute_rate_factor
 
 LEARNING_RATE = 0.03
 WEIGHT_DECAY = 0.4
@@ -23,6 +26,28 @@ INITIAL_INVERSION_STEPS = (10,)
 
 
 class WhitenedDescent:
+    """An `Optimizer` that whitens each array separately. An array that is not used in a step is unchanged."""
+
+    def __init__(self, initial_values: Mapping[str, np.ndarray]) -> None:
+        self.network = {name: value.astype(np.float32) for name, value in initial_values.items()}
+        self.matrices = {name: WhitenedMatrix(np.atleast_2d(value)) for name, value in self.network.items()}
+        # The inputs and the output gradient of each use of an array in this step.
+        self.products: defaultdict[str, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
+
+    def add_gradient(self, name: str, inputs: np.ndarray | None, output_gradient: np.ndarray) -> None:
+        if inputs is None:
+            inputs = np.ones((len(output_gradient), 1), np.float32)
+        if len(inputs):
+            self.products[name].append((inputs, output_gradient))
+
+    def apply_gradients(self, progress: float) -> None:
+        for name, uses in self.products.items():
+            inputs, gradient = uses[0] if len(uses) == 1 else map(np.concatenate, zip(*uses, strict=True))
+            self.matrices[name].apply_gradient(inputs, gradient, progress)
+        self.products.clear()
+
+
+class WhitenedMatrix:
     """Updates one weight matrix in place. The root mean square of an update is at most the learning rate."""
 
     def __init__(self, weights: np.ndarray) -> None:
@@ -49,6 +74,6 @@ class WhitenedDescent:
         direction *= (1 - MOMENTUM) / (np.sqrt(np.vdot(direction, direction) / direction.size) + 1e-12)
         self.velocity *= MOMENTUM
         self.velocity += direction
-        rate = LEARNING_RATE * min(progress / WARMUP_FRACTION, (1 - progress) / (1 - WARMUP_FRACTION))
+        rate = LEARNING_RATE * compute_rate_factor(progress)
         self.weights *= 1 - rate * WEIGHT_DECAY
         self.weights -= rate * self.velocity

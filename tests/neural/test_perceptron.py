@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from sketchrec.neural.perceptron import NetworkTrainer, compute_logits, stack_networks, unstack_networks
+from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
 
 
 def test_gradients_match_finite_differences():
@@ -13,7 +14,7 @@ def test_gradients_match_finite_differences():
     trainer.compute_gradients(inputs.copy(), targets)
 
     def compute_loss(name, change):
-        network = {key: value.astype(float) for key, value in trainer.optimizer.parameters.items()}
+        network = {key: value.astype(float) for key, value in trainer.optimizer.network.items()}
         network[name] += change
         return -(log_softmax(compute_logits(network, inputs), axis=1) * targets).sum() / len(inputs)
 

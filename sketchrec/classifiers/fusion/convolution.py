@@ -1,12 +1,13 @@
 """A float32 one-dimensional convolutional network: convolutions, global pooling and two dense layers."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from sketchrec.neural.optimizer import compute_cross_entropy_gradient, sample_weights
+from sketchrec.neural.layers import apply_affine, sample_weights
+from sketchrec.neural.losses import compute_cross_entropy_gradient
+from sketchrec.neural.sequence_layers import extract_windows, pool_sequences
+from sketchrec.neural.tape import Tape, Tensor
 from sketchrec.neural.whitened_descent import WhitenedDescent
 
 HIDDEN_SIZE = 128
@@ -14,67 +15,21 @@ BATCH_SIZE = 64
 # Gives the pooled means a magnitude similar to that of the pooled maxima.
 MEAN_POOLING_GAIN = 2.0
 
-# Each layer's input rows and its output.
-type Activations = list[tuple[np.ndarray, np.ndarray]]
 
+def apply_convolutions(tape: Tape, sequences: np.ndarray, strides: Sequence[int]) -> Tensor:
+    """Return the logits of `sequences`, of the shape (sequence_count, length, channel_count).
 
-class ConvolutionalNetwork(NamedTuple):
-    """One weight matrix per layer, whose last row holds the biases, and one stride per convolution."""
-
-    layers: Sequence[np.ndarray]
-    strides: Sequence[int]
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, np.ndarray]) -> ConvolutionalNetwork:
-        """Invert `ConvolutionTrainer.export_network`."""
-        strides = state["strides"].tolist()
-        return cls([state[f"layer_{index}"] for index in range(len(strides) + 2)], strides)
-
-    def compute_activations(self, sequences: np.ndarray, multiply: Callable[..., np.ndarray]) -> Activations:
-        """Apply the layers with the matrix product `multiply`. The last output holds the logits.
-
-        `sequences` has the shape (sequence_count, length, channel_count).
-        """
-        activations = []
-        values = sequences
-        for index, weights in enumerate(self.layers):
-            if index < len(self.strides):
-                sequence_count, length, channel_count = values.shape
-                flat = values.reshape(sequence_count, length * channel_count)
-                windows = sliding_window_view(flat, len(weights) - 1, axis=1)
-                values = windows[:, :: self.strides[index] * channel_count]
-            elif index == len(self.strides):
-                values = np.hstack([MEAN_POOLING_GAIN * values.mean(axis=1), values.max(axis=1)])
-            inputs = np.empty((*values.shape[:-1], len(weights)), weights.dtype)
-            inputs[..., :-1], inputs[..., -1] = values, 1
-            inputs = inputs.reshape(-1, len(weights))
-            values = multiply(inputs, weights).reshape(*values.shape[:-1], weights.shape[1])
-            if index < len(self.layers) - 1:
-                np.maximum(values, 0, out=values)
-            activations.append((inputs, values))
-        return activations
-
-    def compute_output_gradients(self, activations: Activations, targets: np.ndarray) -> list[np.ndarray]:
-        """Return the gradient of the mean cross-entropy for each layer's product of inputs and weights."""
-        gradients = [compute_cross_entropy_gradient(activations[-1][1], targets)]
-        for index in range(len(self.layers) - 1, 0, -1):
-            gradient = gradients[-1] @ self.layers[index][:-1].T
-            values = activations[index - 1][1]
-            channel_count = values.shape[-1]
-            if index == len(self.strides):
-                maxima = activations[index][0][:, None, channel_count:-1]
-                mean_gradient = gradient[:, None, :channel_count] * (MEAN_POOLING_GAIN / values.shape[1])
-                gradient = (values == maxima) * gradient[:, None, channel_count:]
-                gradient += mean_gradient
-            elif index < len(self.strides):
-                windows = gradient.reshape(*activations[index][1].shape[:2], -1, channel_count)
-                stride = self.strides[index]
-                gradient = np.zeros_like(values)
-                for offset in range(windows.shape[2]):
-                    gradient[:, offset : offset + stride * windows.shape[1] : stride] += windows[:, :, offset]
-            gradient *= values > 0
-            gradients.append(gradient.reshape(-1, channel_count))
-        return gradients[::-1]
+    The network has the matrices `layer_<index>`: one per stride, then two dense ones.
+    """
+    values = Tensor(tape, sequences)
+    for index, stride in enumerate(strides):
+        window_length = (len(tape.network[f"layer_{index}"]) - 1) // values.value.shape[2]
+        windows = extract_windows(values, window_length, stride)
+        values = apply_affine(windows, f"layer_{index}", is_rectified=True)
+    hidden = apply_affine(
+        pool_sequences(values, MEAN_POOLING_GAIN), f"layer_{len(strides)}", is_rectified=True
+    )
+    return apply_affine(hidden, f"layer_{len(strides) + 1}")
 
 
 class ConvolutionTrainer:
@@ -97,21 +52,21 @@ class ConvolutionTrainer:
             channel_count = output_count
         layers.append(sample_weights(generator, 2 * channel_count, HIDDEN_SIZE))
         layers.append(0.3 * sample_weights(generator, HIDDEN_SIZE, class_count))
-        layers = [np.pad(weights, ((0, 1), (0, 0))) for weights in layers]
-        self.network = ConvolutionalNetwork(layers, [stride for _, stride, _ in convolutions])
-        self.optimizers = [WhitenedDescent(weights) for weights in layers]
+        self.strides = [stride for _, stride, _ in convolutions]
+        self.optimizer = WhitenedDescent(
+            {f"layer_{index}": np.pad(weights, ((0, 1), (0, 0))) for index, weights in enumerate(layers)}
+        )
 
     def train_epoch(self, features: np.ndarray, targets: np.ndarray, epoch: int, epoch_count: int) -> None:
         """Pass once over the sequences `features`, in the given order."""
         for start in range(0, len(features), BATCH_SIZE):
             rows = slice(start, start + BATCH_SIZE)
-            activations = self.network.compute_activations(features[rows], np.matmul)
-            gradients = self.network.compute_output_gradients(activations, targets[rows])
-            progress = (epoch + (start + 1) / (len(features) + 1)) / epoch_count
-            for optimizer, (inputs, _), gradient in zip(self.optimizers, activations, gradients, strict=True):
-                optimizer.apply_gradient(inputs, gradient, progress)
+            tape = Tape.for_training(self.optimizer)
+            logits = apply_convolutions(tape, features[rows], self.strides)
+            tape.backpropagate({logits: compute_cross_entropy_gradient(logits.value, targets[rows])})
+            self.optimizer.apply_gradients((epoch + (start + 1) / (len(features) + 1)) / epoch_count)
 
     def export_network(self) -> dict[str, np.ndarray]:
         """Return `strides` and the weight matrices `layer_<index>`."""
-        layers = {f"layer_{index}": weights.copy() for index, weights in enumerate(self.network.layers)}
-        return {**layers, "strides": np.array(self.network.strides)}
+        layers = {name: weights.copy() for name, weights in self.optimizer.network.items()}
+        return {**layers, "strides": np.array(self.strides)}

@@ -8,7 +8,7 @@ from sketchrec.classifiers.fusion.size_model import SizeModel
 from sketchrec.classifiers.fusion.trajectory_network import TrajectoryNetwork
 from sketchrec.columns import decode_matrix
 from sketchrec.learning.calibration import select_calibration_value
-from sketchrec.neural.optimizer import compute_softmax
+from sketchrec.neural.activations import compute_softmax
 from sketchrec.step import Batch, ClassifierStep, Method, State
 
 # The factor of the logits where no held-out symbol can estimate it, and the center of its prior.

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sketchrec.classifiers.fusion.convolution import ConvolutionalNetwork, ConvolutionTrainer
+from sketchrec.classifiers.fusion.convolution import ConvolutionTrainer, apply_convolutions
 from sketchrec.classifiers.fusion.member import NetworkMember, Trainer
 from sketchrec.features.trajectories import compute_trajectory_features
 from sketchrec.geometry.ragged import SymbolInk
+from sketchrec.neural.tape import Tape
 from sketchrec.step import State
 from sketchrec.utils.linear_algebra import multiply_rows
 
@@ -33,4 +34,4 @@ class TrajectoryNetwork(NetworkMember):
         return ConvolutionTrainer(features.shape[2], convolutions, class_count, generator)
 
     def compute_logits(self, network: State, features: np.ndarray) -> np.ndarray:
-        return ConvolutionalNetwork.from_state(network).compute_activations(features, multiply_rows)[-1][1]
+        return apply_convolutions(Tape(network, multiply_rows), features, network["strides"].tolist()).value

@@ -13,13 +13,16 @@ from sketchrec.columns import decode_matrix, decode_ragged, encode_matrix, encod
 from sketchrec.detectors.grouping.augmentation import augment_graph
 from sketchrec.detectors.grouping.graph_examples import GraphExample, label_graph, resize_examples
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import ForwardPass, Parameters, sample_parameters
+from sketchrec.detectors.grouping.graph_network import classify_graph, sample_network
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch, iterate_graphs
 from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
-from sketchrec.neural.optimizer import Optimizer, compute_sigmoid, compute_softmax
-from sketchrec.neural.perceptron import stack_networks, unstack_networks
+from sketchrec.neural.activations import compute_softmax
+from sketchrec.neural.adamw import AdamW
+from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.losses import compute_binary_gradient, compute_label_gradient
+from sketchrec.neural.tape import Network, Tape
 from sketchrec.step import Batch, FittedStep, State
 
 LEARNING_RATE = 3e-3
@@ -36,15 +39,13 @@ class Estimates(NamedTuple):
     affinities: np.ndarray
 
 
-def estimate_graph(networks: Sequence[Parameters], graph: Graph, class_count: int) -> Estimates:
+def estimate_graph(networks: Sequence[Network], graph: Graph, class_count: int) -> Estimates:
     """Average the logits of `networks`, and merge the background classes."""
     if not len(graph.segments):
         return Estimates(graph, np.zeros((0, class_count + 1), np.float32), np.zeros(0, np.float32))
     inputs = compute_graph_input(graph)
-    passes = (ForwardPass(network, inputs) for network in networks)
-    node_logits, edge_logits = zip(
-        *((result.node_logits, result.edge_logits) for result in passes), strict=True
-    )
+    outputs = (classify_graph(Tape(network), inputs) for network in networks)
+    node_logits, edge_logits = zip(*((nodes.value, edges.value) for nodes, edges in outputs), strict=True)
     probabilities = compute_softmax(np.mean(node_logits, axis=0))
     merged = np.add.reduceat(probabilities, np.arange(class_count + 1), axis=1)
     return Estimates(graph, merged, np.mean(edge_logits, axis=0))
@@ -90,7 +91,7 @@ class AffinityEstimation(FittedStep):
             [label_graph(graph, sketch, classes, background) for graph, sketch in items]
         )
 
-        def train_member(index: int) -> Parameters:
+        def train_member(index: int) -> Network:
             generator = batch.create_generator(self.name, index)
             return self.train_network(examples, len(classes) + len(background) + 1, batch.symmetry, generator)
 
@@ -104,31 +105,34 @@ class AffinityEstimation(FittedStep):
         class_count: int,
         symmetry: str,
         generator: np.random.Generator,
-    ) -> Parameters:
+    ) -> Network:
         """Take one optimizer step per augmented example."""
         node_count = np.mean([len(example.graph.segments) for example in examples])
         edge_count = np.mean([len(example.graph.sources) for example in examples]) + 1
         step_count = min(self.epoch_count * len(examples), int(self.edge_limit / edge_count) + 1)
         inputs = compute_graph_input(examples[0].graph)
-        initial_values = sample_parameters(generator, inputs, class_count, self.width, self.layer_count)
-        optimizer = Optimizer(initial_values, LEARNING_RATE, WEIGHT_DECAY)
+        initial_values = sample_network(generator, inputs, class_count, self.width, self.layer_count)
+        optimizer = AdamW(initial_values, LEARNING_RATE, WEIGHT_DECAY)
         epochs = [generator.permutation(len(examples)) for _ in range(-(-step_count // len(examples)))]
         for step, index in enumerate(np.concatenate(epochs)[:step_count]):
             example = examples[index]
             graph, order = augment_graph(example.graph, generator, symmetry, self.shuffled_share)
-            result = ForwardPass(optimizer.parameters, compute_graph_input(graph), is_training=True)
-            node_gradient = compute_softmax(result.node_logits) - np.float32(LABEL_SMOOTHING / class_count)
-            node_gradient[np.arange(len(order)), example.class_indices[order]] -= 1 - LABEL_SMOOTHING
+            tape = Tape.for_training(optimizer)
+            node_logits, edge_logits = classify_graph(tape, compute_graph_input(graph))
+            node_gradient = compute_label_gradient(
+                node_logits.value, example.class_indices[order], LABEL_SMOOTHING
+            )
             symbols = example.symbol_indices[order]
             is_joined = (symbols[graph.sources] == symbols[graph.targets]) & (symbols[graph.sources] >= 0)
-            edge_gradient = compute_sigmoid(result.edge_logits) - is_joined
-            result.backpropagate(
-                node_gradient / np.float32(node_count),
-                edge_gradient * np.float32(EDGE_LOSS_WEIGHT / edge_count),
-                optimizer.gradients,
+            edge_gradient = compute_binary_gradient(edge_logits.value, is_joined)
+            tape.backpropagate(
+                {
+                    node_logits: node_gradient / np.float32(node_count),
+                    edge_logits: edge_gradient * np.float32(EDGE_LOSS_WEIGHT / edge_count),
+                }
             )
             optimizer.apply_gradients((step + 0.5) / step_count)
-        return optimizer.parameters
+        return optimizer.network
 
     def transform(self, batch: Batch) -> pa.Table:
         state = batch.states[self.name]

@@ -24,7 +24,7 @@ from sketchrec.detectors.grouping.membership import (
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch
 from sketchrec.detectors.grouping.segments import Segmentation, iterate_segments
 from sketchrec.detectors.rows import concatenate_rows
-from sketchrec.neural.optimizer import compute_sigmoid
+from sketchrec.neural.activations import compute_sigmoid
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.compilation import compile_kernel

@@ -4,15 +4,21 @@ Each layer computes one message per edge from the states of the edge and of its 
 added to the edge's state, and the sum and the maximum of a node's messages update the node's state.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.neural.optimizer import sample_weights
-from sketchrec.utils.compilation import compile_kernel
-
-type Parameters = Mapping[str, np.ndarray]
+from sketchrec.neural.graph_layers import pass_messages
+from sketchrec.neural.layers import (
+    add_tensors,
+    apply_linear,
+    apply_perceptron,
+    concatenate_features,
+    gather_rows,
+    reshape_tensor,
+    sample_linear,
+)
+from sketchrec.neural.tape import Tape, Tensor
 
 # The sum of a node's messages is divided by a typical degree.
 SUM_WEIGHT = 0.125
@@ -28,7 +34,7 @@ class GraphInput(NamedTuple):
     reverse_edges: np.ndarray
 
 
-def sample_parameters(
+def sample_network(
     generator: np.random.Generator, graph: GraphInput, class_count: int, width: int, layer_count: int
 ) -> dict[str, np.ndarray]:
     """Return the initial weights and biases of a network for inputs with the columns of `graph`."""
@@ -46,147 +52,45 @@ def sample_parameters(
         shapes[f"message_{layer}"] = (width, width)
         shapes[f"pooling_{layer}"] = (3 * width, 2 * width)
         shapes[f"update_{layer}"] = (2 * width, width)
-    parameters = {}
+    network: dict[str, np.ndarray] = {}
     for name, shape in shapes.items():
         gain = 0.5 if name.startswith(("endpoint", "message", "update")) else 1.0
-        parameters[f"{name}_weights"] = gain * sample_weights(generator, *shape)
-        if not name.startswith("message"):
-            parameters[f"{name}_biases"] = np.zeros(shape[1], np.float32)
-    return parameters
+        network |= sample_linear(generator, name, *shape, gain, has_biases=not name.startswith("message"))
+    return network
 
 
-class ForwardPass:
-    """The outputs of a network for one graph, and with `is_training` the activations for backpropagation.
-
-    Attributes:
-        node_logits: Class logits of shape (node_count, class_count).
-        edge_logits: One logit per edge, equal for opposite edges.
-    """
-
-    def __init__(self, parameters: Parameters, graph: GraphInput, is_training: bool = False) -> None:
-        self.parameters = parameters
-        self.is_training = is_training
-        self.graph = graph
-        self.inputs: dict[str, np.ndarray] = {}
-        self.layers: list[tuple[np.ndarray, np.ndarray]] = []
-        nodes = self._apply_perceptron("node_input", "node_encoder", graph.node_features)
-        edges = self.encoded_edges = np.maximum(self._apply_linear("edge_input", graph.edge_features), 0)
-        width = nodes.shape[1]
-        for layer in range(sum(name.startswith("message_") for name in parameters)):
-            messages = self._apply_linear(f"message_{layer}", edges)
-            endpoints = self._apply_linear(f"endpoint_{layer}", nodes)
-            pooled = np.zeros((len(nodes), 3 * width), np.float32)
-            _pool_messages(graph.sources, graph.targets, endpoints, messages, pooled)
-            pooled[:, 2 * width :] = nodes
-            if is_training:
-                self.layers.append((messages, pooled))
-            edges = edges + messages
-            nodes = nodes + self._apply_perceptron(f"pooling_{layer}", f"update_{layer}", pooled)
-        self.node_logits = self._apply_perceptron("node_hidden", "node_output", nodes)
-        self.forward_edges = np.flatnonzero(graph.sources < graph.targets)
-        self.backward_edges = graph.reverse_edges[self.forward_edges]
-        pairs = edges.take(self.forward_edges, axis=0) + edges.take(self.backward_edges, axis=0)
-        pair_logits = self._apply_perceptron("edge_hidden", "edge_output", pairs)[:, 0]
-        self.edge_logits = np.empty(len(edges), np.float32)
-        self.edge_logits[self.forward_edges] = self.edge_logits[self.backward_edges] = pair_logits
-
-    def backpropagate(self, node_gradient: np.ndarray, edge_gradient: np.ndarray, output: Parameters) -> None:
-        """Write the parameters' gradients to `output`, given the gradients of the two logit arrays."""
-        pairs = (edge_gradient[self.forward_edges] + edge_gradient[self.backward_edges])[:, None]
-        pairs = self._reverse_perceptron("edge_hidden", "edge_output", pairs, output)
-        edges = np.empty_like(self.encoded_edges)
-        edges[self.forward_edges] = edges[self.backward_edges] = pairs
-        nodes = self._reverse_perceptron("node_hidden", "node_output", node_gradient, output)
-        width = nodes.shape[1]
-        messages = np.empty_like(edges)
-        for layer in reversed(range(len(self.layers))):
-            pooled = self._reverse_perceptron(f"pooling_{layer}", f"update_{layer}", nodes, output)
-            endpoints = np.zeros((len(nodes), 2 * width), np.float32)
-            _reverse_pooling(
-                self.graph.sources,
-                self.graph.targets,
-                *self.layers[layer],
-                edges,
-                pooled,
-                messages,
-                endpoints,
-            )
-            nodes = (
-                nodes + pooled[:, 2 * width :] + self._reverse_linear(f"endpoint_{layer}", endpoints, output)
-            )
-            edges += self._reverse_linear(f"message_{layer}", messages, output)
-        edges *= self.encoded_edges > 0
-        self._write_gradients("edge_input", edges, output)
-        self._reverse_perceptron("node_input", "node_encoder", nodes, output)
-
-    def _apply_linear(self, name: str, values: np.ndarray) -> np.ndarray:
-        if self.is_training:
-            self.inputs[name] = values
-        result = values @ self.parameters[f"{name}_weights"]
-        if f"{name}_biases" in self.parameters:
-            result += self.parameters[f"{name}_biases"]
-        return result
-
-    def _apply_perceptron(self, first: str, second: str, values: np.ndarray) -> np.ndarray:
-        return self._apply_linear(second, np.maximum(self._apply_linear(first, values), 0))
-
-    def _write_gradients(self, name: str, gradient: np.ndarray, output: Parameters) -> None:
-        np.matmul(self.inputs[name].T, gradient, out=output[f"{name}_weights"])
-        if f"{name}_biases" in output:
-            np.matmul(np.ones(len(gradient), np.float32), gradient, out=output[f"{name}_biases"])
-
-    def _reverse_linear(self, name: str, gradient: np.ndarray, output: Parameters) -> np.ndarray:
-        self._write_gradients(name, gradient, output)
-        return gradient @ self.parameters[f"{name}_weights"].T
-
-    def _reverse_perceptron(
-        self, first: str, second: str, gradient: np.ndarray, output: Parameters
-    ) -> np.ndarray:
-        hidden = self._reverse_linear(second, gradient, output)
-        hidden *= self.inputs[second] > 0
-        return self._reverse_linear(first, hidden, output)
+def encode_graph(tape: Tape, graph: GraphInput) -> tuple[Tensor, Tensor]:
+    """Return the final states of the nodes and of the edges, which the heads read."""
+    nodes = apply_perceptron(Tensor(tape, graph.node_features), "node_input", "node_encoder")
+    edges = apply_linear(Tensor(tape, graph.edge_features), "edge_input", is_rectified=True)
+    for layer in range(sum(name.startswith("message_") for name in tape.network)):
+        messages, pooled = pass_messages(
+            apply_linear(edges, f"message_{layer}"),
+            apply_linear(nodes, f"endpoint_{layer}"),
+            graph.sources,
+            graph.targets,
+            SUM_WEIGHT,
+        )
+        edges = add_tensors(edges, messages)
+        update = apply_perceptron(
+            concatenate_features([pooled, nodes]), f"pooling_{layer}", f"update_{layer}"
+        )
+        nodes = add_tensors(nodes, update)
+    return nodes, edges
 
 
-@compile_kernel(fastmath={"nnan", "nsz"})
-def _pool_messages(
-    sources: np.ndarray, targets: np.ndarray, endpoints: np.ndarray, messages: np.ndarray, pooled: np.ndarray
-) -> None:
-    """Add the endpoint terms to `messages`, rectify them, and write their sum and maximum to `pooled`."""
-    width = np.uint64(messages.shape[1])
-    for edge in range(len(sources)):
-        source, target = np.uint64(sources[edge]), np.uint64(targets[edge])
-        for unit in range(width):
-            value = messages[edge, unit] + endpoints[source, unit] + endpoints[target, width + unit]
-            messages[edge, unit] = max(value, np.float32(0))
-        for unit in range(width):
-            pooled[source, unit] += np.float32(SUM_WEIGHT) * messages[edge, unit]
-        for unit in range(width):
-            pooled[source, width + unit] = max(pooled[source, width + unit], messages[edge, unit])
+def apply_symmetric_head(edges: Tensor, graph: GraphInput, *layers: str) -> Tensor:
+    """Apply a perceptron to the summed states of opposite edges, and return its output for each edge."""
+    forward_edges = np.flatnonzero(graph.sources < graph.targets)
+    backward_edges = graph.reverse_edges[forward_edges]
+    pair_indices = np.empty(len(graph.sources), np.intp)
+    pair_indices[forward_edges] = pair_indices[backward_edges] = np.arange(len(forward_edges))
+    pairs = add_tensors(gather_rows(edges, forward_edges), gather_rows(edges, backward_edges))
+    return gather_rows(apply_perceptron(pairs, *layers), pair_indices)
 
 
-@compile_kernel(fastmath={"nnan", "nsz"})
-def _reverse_pooling(
-    sources: np.ndarray,
-    targets: np.ndarray,
-    messages: np.ndarray,
-    pooled: np.ndarray,
-    edge_gradient: np.ndarray,
-    pooled_gradient: np.ndarray,
-    message_gradient: np.ndarray,
-    endpoint_gradient: np.ndarray,
-) -> None:
-    """Write the gradients of the inputs of `_pool_messages` to the last two arguments."""
-    width = np.uint64(messages.shape[1])
-    for edge in range(len(sources)):
-        source, target = np.uint64(sources[edge]), np.uint64(targets[edge])
-        for unit in range(width):
-            message = messages[edge, unit]
-            gradient = edge_gradient[edge, unit] + np.float32(SUM_WEIGHT) * pooled_gradient[source, unit]
-            gradient += pooled_gradient[source, width + unit] * np.float32(
-                message == pooled[source, width + unit]
-            )
-            message_gradient[edge, unit] = gradient * np.float32(message > 0)
-        for unit in range(width):
-            endpoint_gradient[source, unit] += message_gradient[edge, unit]
-        for unit in range(width):
-            endpoint_gradient[target, width + unit] += message_gradient[edge, unit]
+def classify_graph(tape: Tape, graph: GraphInput) -> tuple[Tensor, Tensor]:
+    """Return class logits of shape (node_count, class_count), and one same-symbol logit per edge."""
+    nodes, edges = encode_graph(tape, graph)
+    edge_logits = reshape_tensor(apply_symmetric_head(edges, graph, "edge_hidden", "edge_output"), -1)
+    return apply_perceptron(nodes, "node_hidden", "node_output"), edge_logits

@@ -23,7 +23,7 @@ from sketchrec.detectors.grouping.segments import Segmentation, Segments, iterat
 from sketchrec.detectors.grouping.shapes import ShapeClassification
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
-from sketchrec.neural.optimizer import compute_sigmoid, compute_softmax
+from sketchrec.neural.activations import compute_sigmoid, compute_softmax
 from sketchrec.step import Batch, FittedStep, State
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from sketchrec.detectors.grouping.scores import CandidateScoring
 from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.metrics.detection_matching import compute_curve, match_predictions
-from sketchrec.neural.optimizer import compute_sigmoid
+from sketchrec.neural.activations import compute_sigmoid
 from sketchrec.step import Batch, FittedStep, State
 
 # The intercept and the coefficient of the logistic calibration. A candidate that wins against those

@@ -20,14 +20,11 @@ from sketchrec.detectors.grouping.neighbors import NeighborSearch, iterate_graph
 from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.detectors.grouping.shape_features import GroupInk
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
-from sketchrec.neural.optimizer import compute_cross_entropy_gradient, compute_softmax
-from sketchrec.neural.perceptron import (
-    Network,
-    NetworkTrainer,
-    compute_logits,
-    stack_networks,
-    unstack_networks,
-)
+from sketchrec.neural.activations import compute_softmax
+from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.losses import compute_cross_entropy_gradient
+from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
+from sketchrec.neural.tape import Network
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.chunks import iterate_chunks
 

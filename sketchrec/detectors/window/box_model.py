@@ -11,7 +11,7 @@ import numpy as np
 
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_point, add_stroke
-from sketchrec.neural.optimizer import compute_softmax
+from sketchrec.neural.activations import compute_softmax
 from sketchrec.utils.compilation import compile_kernel
 
 GRID_SIZE = 10

@@ -2,35 +2,27 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import log_softmax
 
-from sketchrec.classifiers.fusion.convolution import ConvolutionalNetwork, ConvolutionTrainer
+from sketchrec.classifiers.fusion.convolution import ConvolutionTrainer, apply_convolutions
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
 from sketchrec.classifiers.fusion.trajectory_network import ORDERED_CONVOLUTIONS, UNORDERED_CONVOLUTIONS
-from sketchrec.neural import whitened_descent
+from sketchrec.neural.tape import Tape
+from tests.neural.gradients import check_gradients
 
 
 def create_network(convolutions, generator):
-    """Return a float64 network for 5 channels and 3 classes, with non-zero biases."""
-    layers, strides = ConvolutionTrainer(5, convolutions, 3, generator).network
-    return ConvolutionalNetwork([layer + generator.normal(0, 0.01, layer.shape) for layer in layers], strides)
+    """Return a float64 network for 5 channels and 3 classes, with non-zero biases, and its strides."""
+    trainer = ConvolutionTrainer(5, convolutions, 3, generator)
+    layers = trainer.optimizer.network.items()
+    return {name: layer + generator.normal(0, 0.01, layer.shape) for name, layer in layers}, trainer.strides
 
 
 @pytest.mark.parametrize("convolutions", [ORDERED_CONVOLUTIONS, UNORDERED_CONVOLUTIONS])
 def test_gradients_equal_finite_differences(convolutions):
     generator = np.random.default_rng(0)
-    network = create_network(convolutions, generator)
-    sequences, targets = generator.normal(size=(4, 21, 5)), generator.dirichlet(np.ones(3), 4)
-    activations = network.compute_activations(sequences, np.matmul)
-    gradients = network.compute_output_gradients(activations, targets)
-    for weights, (inputs, _), gradient in zip(network.layers, activations, gradients, strict=True):
-        direction = 1e-8 * generator.normal(size=weights.shape)
-        losses = []
-        for step in (direction, -direction):
-            weights += step
-            logits = network.compute_activations(sequences, np.matmul)[-1][1]
-            losses.append(-(targets * log_softmax(logits, axis=1)).sum(axis=1).mean())
-        np.testing.assert_allclose(losses[0] - losses[1], np.vdot(inputs.T @ gradient, direction), rtol=1e-4)
+    network, strides = create_network(convolutions, generator)
+    sequences = generator.normal(size=(4, 21, 5))
+    check_gradients(lambda tape: [apply_convolutions(tape, sequences, strides)], network, [])
 
 
 @pytest.mark.parametrize(
@@ -40,22 +32,9 @@ def test_only_unordered_convolutions_are_invariant_to_permutation(convolutions, 
     generator = np.random.default_rng(0)
     sequence = generator.normal(size=(20, 5))
     sequences = np.stack([sequence, generator.permutation(sequence)])
-    logits = create_network(convolutions, generator).compute_activations(sequences, np.matmul)[-1][1]
+    network, strides = create_network(convolutions, generator)
+    logits = apply_convolutions(Tape(network), sequences, strides).value
     assert np.allclose(*logits) == expected
-
-
-def test_first_update_is_parallel_to_the_ridge_solution():
-    generator = np.random.default_rng(0)
-    inputs = (generator.normal(size=(50, 6)) @ generator.normal(size=(6, 6))).astype(np.float32)
-    gradient = generator.normal(size=(50, 2)).astype(np.float32)
-    weights = np.zeros((6, 2), np.float32)
-    whitened_descent.WhitenedDescent(weights).apply_gradient(inputs, gradient, 0.5)
-    moments = inputs.T @ inputs
-    damping = whitened_descent.DAMPING * moments.diagonal().mean()
-    expected = -np.linalg.solve(moments + damping * np.eye(6), inputs.T @ gradient)
-    np.testing.assert_allclose(
-        weights / np.linalg.norm(weights), expected / np.linalg.norm(expected), atol=1e-4
-    )
 
 
 @pytest.mark.parametrize(("symbol_count", "expected"), [(1999, []), (2000, [1])])

@@ -21,7 +21,7 @@ from sketchrec.detectors.grouping.selection import select_disjoint_groups
 from sketchrec.detectors.grouping.shape_features import GROUP_MAP_SHAPE, GroupInk
 from sketchrec.detectors.grouping.shapes import compute_noisy_label_gradient
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
-from sketchrec.neural.optimizer import compute_cross_entropy_gradient
+from sketchrec.neural.losses import compute_cross_entropy_gradient
 from sketchrec.sketch import Sketch
 from tests.detectors.grouping.graphs import build_random_graph
 

@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, ForwardPass, sample_parameters
+from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, classify_graph, sample_network
+from sketchrec.neural.adamw import AdamW
+from sketchrec.neural.tape import Tape
 from tests.detectors.grouping.graphs import build_random_graph
 
 LAYER_COUNT = 2
 
 
-def compute_reference_logits(parameters, graph):
+def compute_reference_logits(network, graph):
     def apply_linear(name, values):
-        return values @ parameters[f"{name}_weights"] + parameters.get(f"{name}_biases", 0)
+        return values @ network[f"{name}_weights"] + network.get(f"{name}_biases", 0)
 
     def apply_perceptron(first, second, values):
         return apply_linear(second, apply_linear(first, values).clip(0))
@@ -36,32 +38,29 @@ def graph():
 
 
 @pytest.fixture(scope="module")
-def parameters(graph):
-    return sample_parameters(np.random.default_rng(0), graph, 3, 8, LAYER_COUNT)
+def network(graph):
+    return sample_network(np.random.default_rng(0), graph, 3, 8, LAYER_COUNT)
 
 
-def test_logits_match_the_reference(parameters, graph):
-    result = ForwardPass(parameters, graph)
-    node_logits, edge_logits = compute_reference_logits(parameters, graph)
-    np.testing.assert_allclose(result.node_logits, node_logits, atol=1e-4)
-    np.testing.assert_allclose(result.edge_logits, edge_logits, atol=1e-4)
+def test_logits_match_the_reference(network, graph):
+    nodes, edges = classify_graph(Tape(network), graph)
+    node_logits, edge_logits = compute_reference_logits(network, graph)
+    np.testing.assert_allclose(nodes.value, node_logits, atol=1e-4)
+    np.testing.assert_allclose(edges.value, edge_logits, atol=1e-4)
 
 
-def test_gradients_match_finite_differences(parameters, graph):
+def test_gradients_match_finite_differences(network, graph):
     generator = np.random.default_rng(1)
-    result = ForwardPass(parameters, graph, is_training=True)
-    weights = [
-        generator.standard_normal(array.shape, np.float32)
-        for array in (result.node_logits, result.edge_logits)
-    ]
-    gradients = {name: np.full_like(value, np.nan) for name, value in parameters.items()}
-    result.backpropagate(*weights, gradients)
+    tape = Tape.for_training(optimizer := AdamW(network, 0, 0))
+    outputs = classify_graph(tape, graph)
+    weights = [generator.standard_normal(output.value.shape, np.float32) for output in outputs]
+    tape.backpropagate(dict(zip(outputs, weights, strict=True)))
 
     def compute_loss(name, change):
-        logits = compute_reference_logits(parameters | {name: parameters[name] + change}, graph)
+        logits = compute_reference_logits(network | {name: network[name] + change}, graph)
         return sum(map(np.vdot, logits, weights, strict=True))
 
-    for name, gradient in gradients.items():
+    for name, gradient in optimizer.gradients.items():
         change = 1e-7 * generator.standard_normal(gradient.shape)
         expected = (compute_loss(name, change) - compute_loss(name, -change)) / 2
         assert (gradient * change).sum() == pytest.approx(expected, rel=2e-3), name

@@ -1,0 +1,18 @@
+"""Storage of several equally shaped networks in one state."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sketchrec.neural.tape import Network
+
+
+def stack_networks(networks: Sequence[Network]) -> dict[str, np.ndarray]:
+    """Store an ensemble of equally shaped networks as the state entries `network_<name>`."""
+    return {f"network_{name}": np.stack([network[name] for network in networks]) for name in networks[0]}
+
+
+def unstack_networks(state: Mapping[str, np.ndarray]) -> list[Network]:
+    """Invert `stack_networks`. Other entries of `state` are ignored."""
+    stacks = {key.removeprefix("network_"): state[key] for key in state if key.startswith("network_")}
+    return [dict(zip(stacks, arrays, strict=True)) for arrays in zip(*stacks.values(), strict=True)]
