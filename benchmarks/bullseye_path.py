@@ -17,12 +17,11 @@ from sketchrec.classifiers.bullseye.encoding import SymbolCodebook
 from sketchrec.classifiers.bullseye.extraction import BullseyeExtraction
 from sketchrec.columns import decode_boxes, decode_matrix
 from sketchrec.detectors.rows import iterate_sketch_rows
-from sketchrec.detectors.window.cropping import POINT_SPACING
 from sketchrec.detectors.window.encoding import WindowCodebook
 from sketchrec.detectors.window.frames import normalize_boxes
-from sketchrec.detectors.window.scanning import WindowScan
+from sketchrec.detectors.window.scanning import POINT_SPACING, WindowScan
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.io.corpus import load_corpus
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
@@ -85,7 +84,7 @@ def benchmark_windows(training: Sequence[Sketch], sketches: Sequence[Sketch], re
     def run_reference() -> list:
         vectors = []
         for sketch, (windows,) in iterate_sketch_rows(batch, step.inputs):
-            frame = normalize_points(sketch)
+            frame = normalize_points(sketch, UnitConstants())
             strokes = np.split(frame.points, sketch.stroke_offsets[1:-1])
             strokes = reference.resample_strokes(strokes, spacing, point_limit=2**22)
             points, offsets = np.concatenate(strokes), compute_offsets([len(stroke) for stroke in strokes])

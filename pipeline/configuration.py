@@ -18,7 +18,7 @@ def create_section(step_class: type[Step]) -> type[luigi.Config]:
         name: luigi.Parameter(
             default="", description=f"{field.description} Default: {field.default}".replace("%", "%%")
         )
-        for name, field in step_class.model_fields.items()
+        for name, field in step_class.get_option_fields().items()
     }
     section = type(step_class.name, (luigi.Config,), {"__module__": __name__, **options})
     globals()[step_class.name] = section
@@ -33,7 +33,7 @@ def read_configuration() -> dict[str, dict[str, Any]]:
     config = get_config()
     values = {}
     for name, section in SECTIONS.items():
-        fields = STEP_CLASSES[name].model_fields
+        fields = STEP_CLASSES[name].get_option_fields()
         options = {option: value for option, value in section().param_kwargs.items() if value != ""}
         for option, value in options.items():
             if get_origin(fields[option].annotation) is tuple and isinstance(value, str):

@@ -44,7 +44,7 @@ def format_reference() -> str:
         lines += [
             f"| `{step.name}` | `{name}` | {format_default(field)} | {field.description} |"
             for step in get_method(method).step_classes
-            for name, field in step.model_fields.items()
+            for name, field in step.get_option_fields().items()
         ]
         lines.append("")
     return "\n".join(lines)

@@ -22,7 +22,7 @@ class MethodEstimator(BaseEstimator):
         values = super().get_params(deep)
         if deep and self.method in METHOD_MODULES:
             for step in get_method(self.method).step_classes:
-                defaults = {name: field.default for name, field in step.model_fields.items()}
+                defaults = {name: field.default for name, field in step.get_option_fields().items()}
                 for name, value in (defaults | dict((self.parameters or {}).get(step.name, {}))).items():
                     values[f"{step.name}__{name}"] = value
         return values

@@ -6,20 +6,23 @@ the steps in one process; the pipeline runs each one as a cached stage.
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer
+from pydantic.fields import FieldInfo
 
 from sketchrec.columns import encode_alternatives, encode_labels
 from sketchrec.errors import InputError
 from sketchrec.sketch import Sketch
 
 type State = Mapping[str, np.ndarray]
+# The dtype and the axes of each array of a state. An axis is a length, or a name for axes of equal length.
+type StateLayout = Mapping[str, tuple[type, tuple[str | int, ...]]]
 type Parameters = Mapping[str, Mapping[str, Any]]
 type MethodKind = Literal["classification", "detection"]
 
@@ -75,8 +78,22 @@ class Batch:
         return np.random.default_rng(int.from_bytes(digest))
 
 
+def is_named_tuple(value: object) -> bool:
+    return isinstance(value, tuple) and hasattr(value, "_fields")
+
+
+def encode_constants(value: Any) -> Any:
+    """Convert named tuples to dictionaries, so that stored constants do not depend on their order."""
+    if not is_named_tuple(value):
+        return value
+    return {name: encode_constants(item) for name, item in value._asdict().items()}
+
+
 class Step(BaseModel):
     """A step without a state.
+
+    A field whose default is a `NamedTuple` holds constants. Like a parameter it is stored in models and cache
+    keys, so a new default changes newly trained models only; but it is not an option.
 
     Class attributes:
         name: The name of the stage and of its Luigi configuration section; unique over all methods.
@@ -93,6 +110,15 @@ class Step(BaseModel):
     inputs: ClassVar[tuple[str, ...]] = ()
     samples_training_rows: ClassVar[bool] = False
 
+    @classmethod
+    def get_option_fields(cls) -> dict[str, FieldInfo]:
+        """Return the fields that users set: all but the constants."""
+        return {name: info for name, info in cls.model_fields.items() if not is_named_tuple(info.default)}
+
+    @field_serializer("*", mode="wrap")
+    def serialize_field(self, value: Any, serialize: Callable[[Any], Any]) -> Any:
+        return encode_constants(value) if is_named_tuple(value) else serialize(value)
+
     def transform(self, batch: Batch) -> pa.Table:
         """Return a table sorted by its int32 column `sketch_index`, an index into `batch.sketches`.
 
@@ -108,10 +134,16 @@ class FittedStep(Step):
     `fit_subset` selects the training sketches that `fit` receives: "all", "fit" (all but the calibration
     subset) or "calibration". For "calibration" the input tables are computed as for test sketches.
     `fit_task_family` is the Luigi task that runs `fit`: by default, `Fit` and the class name.
+    `state_layout`, if it is set, is checked when a model is saved or loaded.
     """
 
     fit_task_family: ClassVar[str] = ""
     fit_subset: ClassVar[Literal["all", "fit", "calibration"]] = "all"
+    state_layout: ClassVar[StateLayout | None] = None
+
+    def get_state_layout(self, state: State) -> StateLayout | None:
+        """Return `state_layout`. An override may depend on the fields and on the unchecked `state`."""
+        return self.state_layout
 
     def fit(self, batch: Batch) -> State:
         """Return the state as named numeric or string arrays. `transform` receives them read-only."""

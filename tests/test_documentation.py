@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline import parameter_reference, stage_reference
-from sketchrec import Recognizer, load_corpus, registry
+from sketchrec import Recognizer, load_corpus, load_model, registry, save_model
 from sketchrec.io.sources.resolution import list_public_corpora
 from sketchrec.synthetic.circuits import generate_sketches
 from tests.pipeline.workspace import BIN_DIRECTORY, PROJECT_ROOT
@@ -79,12 +79,13 @@ def test_blocks_run(directory, page):
 
 
 def test_example_method_works_with_one_registry_line(tmp_path, monkeypatch):
-    [(_, code)] = BLOCK_PATTERN.findall((PROJECT_ROOT / "docs" / "extending.md").read_text())
+    (_, code), *_ = BLOCK_PATTERN.findall((PROJECT_ROOT / "docs" / "extending.md").read_text())
     (tmp_path / "nearest_mean.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(registry.METHOD_MODULES, "nearest_mean", "nearest_mean")
     sketches = generate_sketches(1, 2, 0)
-    predicted = Recognizer("nearest_mean").fit(sketches).predict(sketches)["predicted_label"].to_pylist()
+    save_model(Recognizer("nearest_mean").fit(sketches), tmp_path / "model")
+    predicted = load_model(tmp_path / "model").predict(sketches)["predicted_label"].to_pylist()
     labels = [symbol.label for sketch in sketches for symbol in sketch.symbols]
     assert sum(map(str.__eq__, predicted, labels, strict=True)) > 0.8 * len(labels)
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from sketchrec.columns import encode_matrix
 from sketchrec.features.zernike_moments import compute_magnitudes
-from sketchrec.geometry.normalization import normalize_moments
+from sketchrec.geometry.normalization import MomentConstants, normalize_moments
 from sketchrec.geometry.ragged import SymbolInk, gather_symbol_ink
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.step import Batch, Step
@@ -25,6 +25,7 @@ class ZernikeFeatures(Step):
     spacing: float = Field(
         0.06, gt=0, description="Distance between resampled points, in root mean square radii of the ink."
     )
+    moment_constants: MomentConstants = MomentConstants()
 
     def transform(self, batch: Batch) -> pa.Table:
         ink = gather_symbol_ink(batch.sketches)
@@ -37,7 +38,8 @@ class ZernikeFeatures(Step):
 
     def compute_features(self, ink: SymbolInk) -> np.ndarray:
         """The disk is centered on the centroid and passes through the farthest resampled point."""
-        points, stroke_offsets, symbol_offsets = resample_strokes(normalize_moments(ink)[0], self.spacing)
+        normalized, _, _ = normalize_moments(ink, self.moment_constants)
+        points, stroke_offsets, symbol_offsets = resample_strokes(normalized, self.spacing)
         offsets = stroke_offsets[symbol_offsets]
         radii = np.sqrt(np.maximum.reduceat(points[:, 0] ** 2 + points[:, 1] ** 2, offsets[:-1]))
         points /= np.repeat(np.maximum(radii, 1), np.diff(offsets))[:, None]

@@ -4,7 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from sketchrec.columns import decode_ragged, encode_ragged
-from sketchrec.features.bullseyes import BullseyeParameters, SparseHistograms, extract_bullseyes
+from sketchrec.features.bullseyes import (
+    BullseyeParameters,
+    RingConstants,
+    SparseHistograms,
+    extract_bullseyes,
+)
 from sketchrec.geometry.ragged import SymbolInk
 
 
@@ -27,9 +32,9 @@ def build_bullseye_table(ink: SymbolInk, parameters: BullseyeParameters) -> pa.T
     )
 
 
-def decode_histograms(table: pa.Table) -> tuple[SparseHistograms, np.ndarray]:
+def decode_histograms(table: pa.Table, rings: RingConstants) -> tuple[SparseHistograms, np.ndarray]:
     """Return the histograms of a bullseye table and their offsets by symbol."""
     bin_lists, symbol_offsets = decode_ragged(table["bins"])
     bins, offsets = decode_ragged(bin_lists)
     counts = decode_ragged(table["counts"])[0].flatten()
-    return SparseHistograms(bins.to_numpy(), counts.to_numpy(), offsets), symbol_offsets
+    return SparseHistograms(bins.to_numpy(), counts.to_numpy(), offsets, rings), symbol_offsets

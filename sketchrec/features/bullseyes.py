@@ -15,10 +15,10 @@ from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.geometry.resampling import SYMBOL_POINT_LIMIT, normalize_diameter, resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
-RING_RADIUS_FRACTIONS = (0.25, 0.5, 1.0)
+RING_COUNT = 3
 SECTOR_COUNT = 8
 ORIENTATION_COUNT = 4
-BIN_COUNT = len(RING_RADIUS_FRACTIONS) * SECTOR_COUNT * ORIENTATION_COUNT
+BIN_COUNT = RING_COUNT * SECTOR_COUNT * ORIENTATION_COUNT
 # The index of the same bin for the opposite stroke direction is `index ^ REVERSAL_MASK`.
 REVERSAL_MASK = SECTOR_COUNT // 2 * ORIENTATION_COUNT
 # Points within this distance of a ring boundary are inside it, so that rounding does not decide their ring.
@@ -30,6 +30,14 @@ CHUNK_SYMBOL_COUNT = 256
 LANE_COUNT = 8
 HALF_SECTOR_COSINE = math.cos(math.pi / SECTOR_COUNT)
 HALF_SECTOR_SINE = math.sin(math.pi / SECTOR_COUNT)
+
+
+class RingConstants(NamedTuple):
+    radius_fractions: tuple[float, float, float] = (0.25, 0.5, 1.0)
+
+    def compute_bin_widths(self) -> np.ndarray:
+        """Return the radial width of each bin, as a fraction of the outer radius."""
+        return np.repeat(np.diff([0, *self.radius_fractions]), BIN_COUNT // RING_COUNT)
 
 
 class BullseyeParameters(BaseModel):
@@ -45,6 +53,7 @@ class BullseyeParameters(BaseModel):
     )
     interest_interval: int = Field(5, ge=1, description="Resampled points per bullseye.")
     tangent_point_count: int = Field(19, ge=3, description="Resampled points that a tangent is fitted to.")
+    ring_constants: RingConstants = RingConstants()
 
 
 class SparseHistograms(NamedTuple):
@@ -53,11 +62,14 @@ class SparseHistograms(NamedTuple):
     bins: np.ndarray
     counts: np.ndarray
     offsets: np.ndarray
+    rings: RingConstants
 
     def select_rows(self, indices: np.ndarray) -> SparseHistograms:
         lengths = self.offsets[indices + 1] - self.offsets[indices]
         entries = expand_ranges(self.offsets[indices], lengths)
-        return SparseHistograms(self.bins[entries], self.counts[entries], compute_offsets(lengths))
+        return SparseHistograms(
+            self.bins[entries], self.counts[entries], compute_offsets(lengths), self.rings
+        )
 
 
 class Bullseyes(NamedTuple):
@@ -91,7 +103,8 @@ def extract_bullseyes(ink: SymbolInk, parameters: BullseyeParameters) -> Bullsey
     bins, counts = np.empty(capacity, np.uint8), np.empty(capacity, np.uint16)
     offsets = np.zeros(len(point_indices) + 1, np.int64)
     tangents = np.empty((len(point_indices), 2), np.float32)
-    radii = np.array([0, *RING_RADIUS_FRACTIONS]) * parameters.radius + BOUNDARY_TOLERANCE
+    rings = parameters.ring_constants
+    radii = np.array([0, *rings.radius_fractions]) * parameters.radius + BOUNDARY_TOLERANCE
     _count_points(
         planes,
         point_offsets,
@@ -105,7 +118,7 @@ def extract_bullseyes(ink: SymbolInk, parameters: BullseyeParameters) -> Bullsey
         counts,
         offsets,
     )
-    histograms = SparseHistograms(bins[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), offsets)
+    histograms = SparseHistograms(bins[: offsets[-1]].copy(), counts[: offsets[-1]].copy(), offsets, rings)
     return Bullseyes(histograms, symbol_offsets, ink, transforms, point_indices, tangents)
 
 

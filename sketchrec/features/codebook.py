@@ -6,9 +6,22 @@ from pydantic import BaseModel, Field
 
 from sketchrec.columns import decode_ragged
 from sketchrec.features.bullseye_table import decode_histograms
-from sketchrec.features.bullseyes import ORIENTATION_COUNT, RING_RADIUS_FRACTIONS, SECTOR_COUNT
+from sketchrec.features.bullseyes import BIN_COUNT, ORIENTATION_COUNT, RING_COUNT, SECTOR_COUNT, RingConstants
 from sketchrec.features.match_vectors import compute_distances, compute_weighted_histograms
 from sketchrec.geometry.ragged import SymbolInk, compute_offsets
+from sketchrec.step import StateLayout
+
+CODEBOOK_LAYOUT: StateLayout = {
+    "codewords": (np.float32, ("codeword", BIN_COUNT)),
+    "cluster_sizes": (np.int64, ("codeword",)),
+    "labels": (np.str_, ("codeword",)),
+    "tangent_angles": (np.float32, ("codeword",)),
+    "ink_points": (np.float32, ("point", 2)),
+    "ink_stroke_offsets": (np.int64, ("stroke offset",)),
+    "ink_codeword_offsets": (np.int64, ("codeword offset",)),
+    "ring_radii": (np.float64, (RING_COUNT,)),
+    "histogram_shape": (np.int64, (3,)),
+}
 
 
 class CodebookParameters(BaseModel):
@@ -18,6 +31,7 @@ class CodebookParameters(BaseModel):
     sample_count: int = Field(1000, ge=1, le=10_000, description="Bullseyes that are clustered.")
     cluster_diameter: float = Field(0.4, gt=0, le=2, description="Largest Δ distance within a cluster.")
     seed_count: int = Field(20, ge=1, description="Random seeds that are tried for each cluster.")
+    ring_constants: RingConstants = RingConstants()
 
 
 def sample_by_class(labels: np.ndarray, sample_count: int, generator: np.random.Generator) -> np.ndarray:
@@ -41,7 +55,7 @@ def fit_codebook(
     weighted histograms as `codewords`, and the ink that each came from, translated and scaled so that the
     bullseye is the unit circle.
     """
-    histograms, offsets = decode_histograms(table)
+    histograms, offsets = decode_histograms(table, parameters.ring_constants)
     rows = generator.integers(offsets[:-1], offsets[1:])
     sample = histograms.select_rows(rows)
     weighted = compute_weighted_histograms(sample)
@@ -64,8 +78,8 @@ def fit_codebook(
         "ink_points": ((ink.points - frames[:, :2]) / frames[:, 2:]).astype(np.float32),
         "ink_stroke_offsets": ink.stroke_offsets,
         "ink_codeword_offsets": ink.symbol_offsets,
-        "ring_radii": np.array(RING_RADIUS_FRACTIONS),
-        "histogram_shape": np.array([len(RING_RADIUS_FRACTIONS), SECTOR_COUNT, ORIENTATION_COUNT]),
+        "ring_radii": np.array(parameters.ring_constants.radius_fractions),
+        "histogram_shape": np.array([RING_COUNT, SECTOR_COUNT, ORIENTATION_COUNT]),
     }
 
 

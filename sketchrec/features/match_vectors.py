@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from sketchrec.features.bullseyes import BIN_COUNT, REVERSAL_MASK, RING_RADIUS_FRACTIONS, SparseHistograms
+from sketchrec.features.bullseyes import BIN_COUNT, REVERSAL_MASK, SparseHistograms
 from sketchrec.utils.compilation import compile_kernel
 
-# The radial width of each bin, as a fraction of the outer radius.
-BIN_WIDTHS = np.repeat(np.diff([0, *RING_RADIUS_FRACTIONS]), BIN_COUNT // len(RING_RADIUS_FRACTIONS))
 MAXIMUM_DISTANCE = 2.0
 # Stands for the reciprocal of an empty bin. Its fourth power is within the float32 range.
 EMPTY_RECIPROCAL = 1e9
@@ -17,7 +15,7 @@ def compute_weighted_histograms(histograms: SparseHistograms) -> np.ndarray:
     """Return dense histograms, divided by the radial width of each bin and normalized to unit sum."""
     dense = np.zeros((len(histograms.offsets) - 1, BIN_COUNT))
     rows = np.repeat(np.arange(len(dense)), np.diff(histograms.offsets))
-    dense[rows, histograms.bins] = histograms.counts / BIN_WIDTHS[histograms.bins]
+    dense[rows, histograms.bins] = histograms.counts / histograms.rings.compute_bin_widths()[histograms.bins]
     return (dense / dense.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
@@ -40,7 +38,7 @@ def compute_match_vectors(
         np.require(histograms.counts, requirements="W"),
         histograms.offsets,
         symbol_offsets,
-        BIN_WIDTHS.astype(np.float32),
+        histograms.rings.compute_bin_widths().astype(np.float32),
         reciprocals,
         np.zeros(BIN_COUNT + 4, np.uint32),
         np.zeros(BIN_COUNT + 4, np.float32),

@@ -1,6 +1,7 @@
 """A fixed-length description of a whole symbol: orientation, direction, landmark and pen-up maps."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,29 +9,46 @@ from sketchrec.features.orientation_maps import DIRECTION_COUNT, ORIENTATION_COU
 from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
-# (channel_count, cells per side) of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
-MAP_SHAPES = ((ORIENTATION_COUNT, 12), (DIRECTION_COUNT, 7), (2, 8), (ORIENTATION_COUNT, 5))
-# Lengths in the units of `normalize_pose`.
-MAP_EXTENT = 4.4
-TURN_CHORD_LENGTH = 0.25
-# The stroke count is encoded by one indicator for each of these bounds that it exceeds.
-STROKE_COUNT_BOUNDS = np.arange(1, 11)
+# The maps are those of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
+CHANNEL_COUNTS = (ORIENTATION_COUNT, DIRECTION_COUNT, 2, ORIENTATION_COUNT)
 
 
-def compute_map_features(ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
+class MapConstants(NamedTuple):
+    # The cells per side of each map.
+    sizes: tuple[int, int, int, int] = (12, 7, 8, 5)
+    # Lengths in the units of `normalize_pose`.
+    extent: float = 4.4
+    turn_chord_length: float = 0.25
+    # The stroke count is encoded by one indicator for each number from 1 to this that it exceeds.
+    stroke_count_limit: int = 10
+
+
+def compute_map_features(ink: SymbolInk, elongations: np.ndarray, constants: MapConstants) -> np.ndarray:
     """Return one float32 row per symbol for the result of `normalize_pose`.
 
-    A row holds the square roots of the maps of `MAP_SHAPES`, the stroke count indicators, log(1 + length),
+    A row holds the square roots of the maps, the stroke count indicators, log(1 + length),
     log(1 + total turning) and the elongations.
     """
     count = ink.symbol_count
-    maps = [np.zeros((count, channel_count, size, size), np.float32) for channel_count, size in MAP_SHAPES]
-    transforms = np.array([build_grid_transform(size / MAP_EXTENT, size) for _, size in MAP_SHAPES])
+    maps = [
+        np.zeros((count, channel_count, size, size), np.float32)
+        for channel_count, size in zip(CHANNEL_COUNTS, constants.sizes, strict=True)
+    ]
+    transforms = np.array([build_grid_transform(size / constants.extent, size) for size in constants.sizes])
     totals = np.zeros((count, 2), np.float32)
     orientations, directions, landmarks, pen_up_moves = maps
-    _rasterize_symbols(*ink, transforms, orientations, directions, landmarks, pen_up_moves, totals)
+    _rasterize_symbols(
+        *ink,
+        constants.turn_chord_length,
+        transforms,
+        orientations,
+        directions,
+        landmarks,
+        pen_up_moves,
+        totals,
+    )
     columns = [np.sqrt(values, out=values).reshape(count, math.prod(values.shape[1:])) for values in maps]
-    indicators = np.diff(ink.symbol_offsets)[:, None] > STROKE_COUNT_BOUNDS
+    indicators = np.diff(ink.symbol_offsets)[:, None] > np.arange(1, constants.stroke_count_limit + 1)
     return np.hstack([*columns, indicators, np.log1p(totals), elongations])
 
 
@@ -44,6 +62,7 @@ def _rasterize_symbols(
     points: np.ndarray,
     stroke_offsets: np.ndarray,
     symbol_offsets: np.ndarray,
+    turn_chord_length: float,
     transforms: np.ndarray,
     orientations: np.ndarray,
     directions: np.ndarray,
@@ -67,7 +86,7 @@ def _rasterize_symbols(
             vertex, previous_x, previous_y = start, 0.0, 0.0
             for index in range(start + 1, stop):
                 dx, dy = points[index, 0] - points[vertex, 0], points[index, 1] - points[vertex, 1]
-                if dx * dx + dy * dy > TURN_CHORD_LENGTH**2:
+                if dx * dx + dy * dy > turn_chord_length**2:
                     length = math.sqrt(dx * dx + dy * dy)
                     totals[symbol, 0] += length
                     if vertex > start:

@@ -1,29 +1,35 @@
 """Moment normalization of ink, with the moments integrated over arc length."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.utils.compilation import compile_kernel
 
-MIN_STROKE_FRACTION = 0.01
+
+class MomentConstants(NamedTuple):
+    min_stroke_fraction: float = 0.01
 
 
-def compute_moments(ink: SymbolInk) -> tuple[np.ndarray, np.ndarray]:
+def compute_moments(ink: SymbolInk, constants: MomentConstants) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol's centroid (x, y) and central second moments (xx, xy, yy).
 
     The moments are exact integrals over the polylines, so they do not depend on the sampling rate. Each
-    stroke weighs at least `MIN_STROKE_FRACTION` of the symbol's length, so that a far dot is within a bounded
+    stroke weighs at least `min_stroke_fraction` of the symbol's length, so that a far dot is within a bounded
     number of radii. A symbol of dots only has the moments of their positions.
     """
     centroids = np.zeros((ink.symbol_count, 2))
     second_moments = np.zeros((ink.symbol_count, 3))
-    _integrate_moments(*ink, np.zeros(len(ink.stroke_offsets) - 1), centroids, second_moments)
+    stroke_lengths = np.zeros(len(ink.stroke_offsets) - 1)
+    _integrate_moments(*ink, constants.min_stroke_fraction, stroke_lengths, centroids, second_moments)
     return centroids, second_moments
 
 
-def normalize_moments(ink: SymbolInk, radius: float = 1.0) -> tuple[SymbolInk, np.ndarray, np.ndarray]:
+def normalize_moments(
+    ink: SymbolInk, constants: MomentConstants, radius: float = 1.0
+) -> tuple[SymbolInk, np.ndarray, np.ndarray]:
     """Move each symbol's centroid to the origin and scale its root mean square radius to `radius`.
 
     Both axes have the same scale, so the result commutes with rotation.
@@ -32,7 +38,7 @@ def normalize_moments(ink: SymbolInk, radius: float = 1.0) -> tuple[SymbolInk, n
         The normalized ink, the centroids, and the scales in source units per normalized unit:
         `source = normalized * scale + centroid`. A symbol without extent has the scale 0.
     """
-    centroids, second_moments = compute_moments(ink)
+    centroids, second_moments = compute_moments(ink, constants)
     scales = np.sqrt(second_moments[:, 0] + second_moments[:, 2]) / radius
     factors = np.divide(1.0, scales, out=np.zeros_like(scales), where=scales > 0)
     point_counts = np.diff(ink.stroke_offsets[ink.symbol_offsets])
@@ -46,6 +52,7 @@ def _integrate_moments(
     points: np.ndarray,
     stroke_offsets: np.ndarray,
     symbol_offsets: np.ndarray,
+    min_stroke_fraction: float,
     stroke_lengths: np.ndarray,
     centroids: np.ndarray,
     second_moments: np.ndarray,
@@ -69,7 +76,7 @@ def _integrate_moments(
                 sum_xx += length * (x * x + dx * dx / 12)
                 sum_xy += length * (x * y + dx * dy / 12)
                 sum_yy += length * (y * y + dy * dy / 12)
-        min_weight = MIN_STROKE_FRACTION * total if total > 0 else 1.0
+        min_weight = min_stroke_fraction * total if total > 0 else 1.0
         for stroke in range(first_stroke, stop_stroke):
             first, last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
             x = (points[first, 0] - origin_x + (points[last, 0] - origin_x)) / 2

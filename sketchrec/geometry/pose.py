@@ -1,31 +1,37 @@
 """Normalization of a symbol's position, size, aspect ratio and, under dihedral symmetry, orientation."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.geometry.normalization import normalize_moments
+from sketchrec.geometry.normalization import MomentConstants, normalize_moments
 from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
-# In root mean square radii.
-POINT_SPACING = 0.12
-POINT_LIMIT = 512
-# Bounds normalized coordinates: a distant dot has no length, so it does not affect the moments.
-COORDINATE_LIMIT = 5.0
-# Added to each axis's fraction of the variance, to bound the magnification across a straight line.
-VARIANCE_FLOOR = 0.03
+
+class PoseConstants(NamedTuple):
+    moments: MomentConstants = MomentConstants()
+    # In root mean square radii.
+    point_spacing: float = 0.12
+    point_limit: int = 512
+    # Bounds normalized coordinates: a distant dot has no length, so it does not affect the moments.
+    coordinate_limit: float = 5.0
+    # Added to each axis's fraction of the variance, to bound the magnification across a straight line.
+    variance_floor: float = 0.03
 
 
-def resample_symbols(ink: SymbolInk) -> SymbolInk:
+def resample_symbols(ink: SymbolInk, constants: PoseConstants) -> SymbolInk:
     """Center each symbol, scale it to a root mean square radius of 1, and space its points evenly."""
-    normalized, _, _ = normalize_moments(ink)
-    np.clip(normalized.points, -COORDINATE_LIMIT, COORDINATE_LIMIT, out=normalized.points)
-    return resample_strokes(normalized, POINT_SPACING, POINT_LIMIT)
+    normalized, _, _ = normalize_moments(ink, constants.moments)
+    np.clip(normalized.points, -constants.coordinate_limit, constants.coordinate_limit, out=normalized.points)
+    return resample_strokes(normalized, constants.point_spacing, constants.point_limit)
 
 
-def normalize_pose(ink: SymbolInk, aspect_exponent: float, is_dihedral: bool) -> tuple[SymbolInk, np.ndarray]:
+def normalize_pose(
+    ink: SymbolInk, aspect_exponent: float, is_dihedral: bool, constants: PoseConstants
+) -> tuple[SymbolInk, np.ndarray]:
     """Center evenly spaced points and scale each axis towards unit variance.
 
     An `aspect_exponent` of 0 preserves the aspect ratio, and 1 gives both axes about the same variance. With
@@ -39,7 +45,16 @@ def normalize_pose(ink: SymbolInk, aspect_exponent: float, is_dihedral: bool) ->
     points = np.empty_like(ink.points)
     elongations = np.zeros((ink.symbol_count, 2), np.float32)
     point_offsets = ink.stroke_offsets[ink.symbol_offsets]
-    _normalize_poses(ink.points, point_offsets, float(aspect_exponent), is_dihedral, points, elongations)
+    _normalize_poses(
+        ink.points,
+        point_offsets,
+        float(aspect_exponent),
+        is_dihedral,
+        constants.variance_floor,
+        constants.coordinate_limit,
+        points,
+        elongations,
+    )
     return ink._replace(points=points), elongations
 
 
@@ -49,6 +64,8 @@ def _normalize_poses(
     point_offsets: np.ndarray,
     aspect_exponent: float,
     is_dihedral: bool,
+    variance_floor: float,
+    coordinate_limit: float,
     normalized: np.ndarray,
     elongations: np.ndarray,
 ) -> None:
@@ -65,8 +82,8 @@ def _normalize_poses(
             xx, xy, yy, xxx, yyy = xx + x * x, xy + x * y, yy + y * y, xxx + x * x * x, yyy + y * y * y
         mean_square = (xx + yy) / 2 + 1e-12
         scale = math.sqrt(len(source) / mean_square)
-        scale_x = scale * (xx / mean_square + VARIANCE_FLOOR) ** (-aspect_exponent / 2)
-        scale_y = scale * (yy / mean_square + VARIANCE_FLOOR) ** (-aspect_exponent / 2)
+        scale_x = scale * (xx / mean_square + variance_floor) ** (-aspect_exponent / 2)
+        scale_y = scale * (yy / mean_square + variance_floor) ** (-aspect_exponent / 2)
         if is_dihedral and xxx < 0:
             scale_x, xy = -scale_x, -xy
         if is_dihedral and yyy < 0:
@@ -76,5 +93,5 @@ def _normalize_poses(
         elongations[symbol, 1] = xy / mean_square
         for index in range(len(source)):
             x, y = (source[index, 0] - center_x) * scale_x, (source[index, 1] - center_y) * scale_y
-            target[index, x_axis] = min(max(x, -COORDINATE_LIMIT), COORDINATE_LIMIT)
-            target[index, 1 - x_axis] = min(max(y, -COORDINATE_LIMIT), COORDINATE_LIMIT)
+            target[index, x_axis] = min(max(x, -coordinate_limit), coordinate_limit)
+            target[index, 1 - x_axis] = min(max(y, -coordinate_limit), coordinate_limit)

@@ -11,11 +11,21 @@ import numpy as np
 
 from sketchrec.utils.compilation import compile_kernel
 
-# Deviations below this fraction of the point spacing are pen noise, however short the sub-stroke is.
-NOISE_FRACTION = 0.3
-# A sub-stroke is closed if its end gap is below this fraction of its length, or if it turns a full circle.
-MAX_GAP_FRACTION = 0.16
-MIN_ELLIPSE_TURNING = 1.4 * math.pi
+
+class PrimitiveConstants(NamedTuple):
+    # Deviations below this fraction of the point spacing are pen noise, however short the sub-stroke is.
+    noise_fraction: float = 0.3
+    # A sub-stroke is closed if its end gap is below this fraction of its length, or it turns a full circle.
+    max_gap_fraction: float = 0.16
+    min_ellipse_turning: float = 1.4 * math.pi
+    # The number of points on either side over which the turning angle of a corner is measured.
+    corner_window: int = 3
+    # The turning angle over the window, relative to that over twice the window, is 0.5 on a circle and 1 at
+    # an ideal corner.
+    min_corner_sharpness: float = 0.62
+    # An arc may have this multiple of the error of two lines through the same points.
+    arc_preference: float = 1.5
+    max_ellipse_corner_count: int = 3
 
 
 class Thresholds(NamedTuple):
@@ -30,6 +40,7 @@ class Thresholds(NamedTuple):
     max_arc_error: float
     min_ndde: float
     max_dcr: float
+    constants: PrimitiveConstants
 
 
 class Axes(NamedTuple):
@@ -98,7 +109,7 @@ def is_line(points: np.ndarray, first: int, last: int, length: float, thresholds
     if last - first < 3:
         return True
     chord_x, chord_y = points[last, 0] - points[first, 0], points[last, 1] - points[first, 1]
-    chord, noise = math.hypot(chord_x, chord_y), NOISE_FRACTION * thresholds.spacing
+    chord, noise = math.hypot(chord_x, chord_y), thresholds.constants.noise_fraction * thresholds.spacing
     if length > thresholds.max_line_length_ratio * chord + noise:
         return False
     if fit_axes(points, first, last).error > thresholds.max_line_error * chord + noise:
@@ -135,9 +146,13 @@ def is_smooth_curve(directions: np.ndarray, first: int, last: int, thresholds: T
 
 
 @compile_kernel()
-def is_closed(points: np.ndarray, first: int, last: int, length: float, turning: float) -> bool:
+def is_closed(
+    points: np.ndarray, first: int, last: int, length: float, turning: float, constants: PrimitiveConstants
+) -> bool:
     gap = math.hypot(points[last, 0] - points[first, 0], points[last, 1] - points[first, 1])
-    return turning > 2 * math.pi or (turning > MIN_ELLIPSE_TURNING and gap < MAX_GAP_FRACTION * length)
+    return turning > 2 * math.pi or (
+        turning > constants.min_ellipse_turning and gap < constants.max_gap_fraction * length
+    )
 
 
 @compile_kernel()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchrec.geometry.primitive_fitting import (
-    NOISE_FRACTION,
+    PrimitiveConstants,
     Thresholds,
     compute_arc_error,
     fit_axes,
@@ -21,14 +21,6 @@ from sketchrec.utils.compilation import compile_kernel
 KIND_NAMES = ("line", "arc", "ellipse")
 LINE, ARC, ELLIPSE = range(3)
 OUTLINE_POINT_COUNT = 17
-# The number of points on either side over which the turning angle of a corner is measured.
-CORNER_WINDOW = 3
-# The turning angle over the window, relative to that over twice the window, is 0.5 on a circle and 1 at an
-# ideal corner.
-MIN_CORNER_SHARPNESS = 0.62
-# An arc may have this multiple of the error of two lines through the same points.
-ARC_PREFERENCE = 1.5
-MAX_ELLIPSE_CORNER_COUNT = 3
 # Ink on an integer grid has equal angles and distances. The distance from 0 decides such ties, because it
 # does not depend on the stroke's direction or rotation.
 TIE_BREAK_WEIGHT = 1e-8
@@ -93,7 +85,7 @@ def find_primitives(ink: SymbolInk, thresholds: Thresholds) -> SymbolPrimitives:
     """Segment ink that is centered at 0 and resampled at `thresholds.spacing`. A dot becomes a line."""
     point_count, min_angle = len(ink.points), math.radians(thresholds.corner_angle)
     directions, corner_angles = np.zeros(point_count), np.zeros(point_count)
-    _find_corners(ink.points, ink.stroke_offsets, min_angle, directions, corner_angles)
+    _find_corners(ink.points, ink.stroke_offsets, min_angle, thresholds.constants, directions, corner_angles)
     # A primitive is recorded at the index of its first point.
     kinds, lasts = np.full(point_count, -1, np.int8), np.zeros(point_count, np.int64)
     ellipses = np.empty((point_count, 3, 2))
@@ -127,46 +119,50 @@ def _find_corners(
     points: np.ndarray,
     stroke_offsets: np.ndarray,
     min_angle: float,
+    constants: PrimitiveConstants,
     directions: np.ndarray,
     corner_angles: np.ndarray,
 ) -> None:
     """Write each point's smoothed direction, and its turning angle if it is sharp enough for a corner."""
+    window = constants.corner_window
     for stroke in range(len(stroke_offsets) - 1):
         first, last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
         direction = 0.0
         for index in range(first + 1, last):
-            before, after = max(index - CORNER_WINDOW, first), min(index + CORNER_WINDOW, last)
+            before, after = max(index - window, first), min(index + window, last)
             turning = _compute_turning(points, before, index, after)
             curvature = 2 * turning / (after - before)
             directions[index] = direction + curvature / 2
             direction += curvature
             if abs(turning) >= min_angle:
-                before, after = max(before - CORNER_WINDOW, first), min(after + CORNER_WINDOW, last)
-                if abs(turning) >= MIN_CORNER_SHARPNESS * abs(_compute_turning(points, before, index, after)):
+                before, after = max(before - window, first), min(after + window, last)
+                wide_turning = _compute_turning(points, before, index, after)
+                if abs(turning) >= constants.min_corner_sharpness * abs(wide_turning):
                     radius = math.hypot(points[index, 0], points[index, 1])
                     corner_angles[index] = abs(turning) + TIE_BREAK_WEIGHT * radius
         directions[last] = direction
 
 
 @compile_kernel()
-def _find_strongest_corner(corner_angles: np.ndarray, first: int, last: int) -> int:
+def _find_strongest_corner(corner_angles: np.ndarray, first: int, last: int, window: int) -> int:
     """Return the corner with the largest angle that is not within the window of either end, or -1."""
     corner, max_angle = -1, 0.0
-    for index in range(first + CORNER_WINDOW, last - CORNER_WINDOW + 1):
+    for index in range(first + window, last - window + 1):
         if corner_angles[index] > max_angle:
             corner, max_angle = index, corner_angles[index]
     return corner
 
 
 @compile_kernel()
-def _is_polygon(corner_angles: np.ndarray, first: int, last: int) -> bool:
+def _is_polygon(corner_angles: np.ndarray, first: int, last: int, constants: PrimitiveConstants) -> bool:
     """Test for more separate corners than an elongated or overtraced ellipse has."""
-    corner_count, previous = 0, first - 2 * CORNER_WINDOW
+    window = constants.corner_window
+    corner_count, previous = 0, first - 2 * window
     for index in range(first + 1, last):
         if corner_angles[index] > 0:
-            corner_count += index - previous > 2 * CORNER_WINDOW
+            corner_count += index - previous > 2 * window
             previous = index
-    return corner_count > MAX_ELLIPSE_CORNER_COUNT
+    return corner_count > constants.max_ellipse_corner_count
 
 
 @compile_kernel()
@@ -195,6 +191,8 @@ def _split_strokes(
     ellipses: np.ndarray,
 ) -> None:
     """Split each stroke until every sub-stroke passes a test. `lasts` links the sub-strokes in a list."""
+    constants = thresholds.constants
+    noise = constants.noise_fraction * thresholds.spacing
     for stroke in range(len(stroke_offsets) - 1):
         first, stroke_last = stroke_offsets[stroke], stroke_offsets[stroke + 1] - 1
         lasts[first] = stroke_last
@@ -203,26 +201,29 @@ def _split_strokes(
             for index in range(first, last):
                 dx, dy = points[index + 1, 0] - points[index, 0], points[index + 1, 1] - points[index, 1]
                 length += math.sqrt(dx * dx + dy * dy)
-            corner = _find_strongest_corner(corner_angles, first, last)
+            corner = _find_strongest_corner(corner_angles, first, last, constants.corner_window)
             if is_line(points, first, last, length, thresholds):
                 kinds[first] = LINE
             elif is_smooth_curve(directions, first, last, thresholds):
-                if is_closed(points, first, last, length, abs(directions[last] - directions[first])):
+                if is_closed(
+                    points, first, last, length, abs(directions[last] - directions[first]), constants
+                ):
                     x, y, cosine, sine, major, minor, error = fit_ellipse(points, first, last)
-                    max_error = thresholds.max_ellipse_error + NOISE_FRACTION * thresholds.spacing / major
-                    if error <= max_error and not _is_polygon(corner_angles, first, last):
+                    max_error = thresholds.max_ellipse_error + noise / major
+                    if error <= max_error and not _is_polygon(corner_angles, first, last, constants):
                         kinds[first] = ELLIPSE
                         ellipses[first, 0, 0], ellipses[first, 0, 1] = x, y
                         ellipses[first, 1, 0], ellipses[first, 1, 1] = major * cosine, major * sine
                         ellipses[first, 2, 0], ellipses[first, 2, 1] = -minor * sine, minor * cosine
                 elif corner < 0:
-                    max_error = thresholds.max_arc_error * length + NOISE_FRACTION * thresholds.spacing
+                    max_error = thresholds.max_arc_error * length + noise
                     # A rounded obtuse corner is nearly circular, but two lines fit it better.
                     vertex = _find_farthest_point(points, first, last)
                     line_error = max(
                         fit_axes(points, first, vertex).error, fit_axes(points, vertex, last).error
                     )
-                    if compute_arc_error(points, first, last) <= min(max_error, ARC_PREFERENCE * line_error):
+                    max_error = min(max_error, constants.arc_preference * line_error)
+                    if compute_arc_error(points, first, last) <= max_error:
                         kinds[first] = ARC
             if kinds[first] < 0:
                 split = corner if corner >= 0 else _find_farthest_point(points, first, last)

@@ -11,7 +11,7 @@ from sketchrec.columns import decode_matrix
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.learning.pairwise_coupling import couple_probabilities
-from sketchrec.step import Batch, ClassifierStep, State
+from sketchrec.step import Batch, ClassifierStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 from sketchrec.utils.linear_algebra import multiply_rows
 from sketchrec.utils.ranks import rank_in_groups
@@ -25,6 +25,16 @@ PRELIMINARY_ROW_LIMIT = 4000
 CHUNK_ROW_COUNT = 384
 # Bounds the rows times squared class count of a chunk.
 CHUNK_VALUE_LIMIT = 10_000_000
+SVM_LAYOUT: StateLayout = {
+    "classes": (np.str_, ("class",)),
+    "feature_means": (np.float64, ("feature",)),
+    "feature_scales": (np.float64, ("feature",)),
+    "exponent_weights": (np.float32, ("term", "support vector")),
+    "support_offsets": (np.int64, ("class offset",)),
+    "coefficients": (np.float32, ("support vector", "other class")),
+    "intercepts": (np.float32, ("class pair",)),
+    "slope": (np.float64, ()),
+}
 
 
 class SvmParameters(BaseModel):
@@ -40,6 +50,8 @@ class SvmParameters(BaseModel):
 
 class SvmClassifier(SvmParameters, ClassifierStep):
     """A classifier of the matrix column `features`, with one row per symbol, of the table `inputs[0]`."""
+
+    state_layout = SVM_LAYOUT
 
     def fit(self, batch: Batch) -> State:
         is_held_out = batch.is_calibration[batch.get_symbol_columns()["sketch_index"]]

@@ -12,6 +12,7 @@ from sketchrec.neural.adamw import AdamW
 from sketchrec.neural.layers import Dropout, apply_linear, apply_perceptron, sample_linear
 from sketchrec.neural.losses import compute_cross_entropy_gradient
 from sketchrec.neural.tape import Network, Tape, Tensor
+from sketchrec.step import StateLayout
 from sketchrec.utils.compilation import compile_kernel
 from sketchrec.utils.linear_algebra import multiply_rows
 
@@ -107,6 +108,15 @@ def _standardize_rows(
         source, target = features[rows[index]], inputs[index]
         for column in range(len(mean)):
             target[column] = (source[column] - mean[column]) * inverse_scale[column]
+
+
+def build_perceptron_layout(hidden_layer_count: int, output_axis: str = "output") -> StateLayout:
+    """Return the layout of `NetworkTrainer.export_network`."""
+    axes = ["feature", *(f"unit {layer}" for layer in range(hidden_layer_count)), output_axis]
+    layout: dict[str, tuple[type, tuple[str, ...]]] = {}
+    for layer, shape in enumerate(pairwise(axes)):
+        layout |= {f"weights_{layer}": (np.float32, shape), f"biases_{layer}": (np.float32, shape[1:])}
+    return layout
 
 
 def compute_logits(network: Network, features: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
-from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.sketch import Sketch, Symbol
 
 
@@ -36,7 +36,7 @@ def tile_sketches(sketches: Sequence[Sketch], stroke_count: int) -> Sketch:
     for sketch in cycle(sketches):
         if tiled_count >= stroke_count:
             break
-        tiles.append((tiled_count, replace(sketch, points=normalize_points(sketch).points)))
+        tiles.append((tiled_count, replace(sketch, points=normalize_points(sketch, UnitConstants()).points)))
         tiled_count += sketch.stroke_count
     pitch = 2 + max(np.ptp(tile.points, axis=0).max() for _, tile in tiles)
     column_count = math.isqrt(len(tiles))

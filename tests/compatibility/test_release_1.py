@@ -47,8 +47,7 @@ def test_tables_give_the_same_ink_labels_and_writers(tables, sketches):
     ]
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_model_gives_its_released_predictions(method, sketches):
+def check_released_predictions(method, sketches):
     actual, expected = (
         table.filter(table["accepted"]) if "accepted" in table.column_names else table
         for table in (
@@ -63,6 +62,11 @@ def test_model_gives_its_released_predictions(method, sketches):
         assert actual[name].to_pylist() == expected[name].to_pylist(), name
     for name in {"score", *BOX_COLUMNS} & set(actual.column_names):
         assert actual[name].to_pylist() == pytest.approx(expected[name].to_pylist(), abs=0.01), name
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_model_gives_its_released_predictions(method, sketches):
+    check_released_predictions(method, sketches)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -4,7 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.features.bullseye_table import build_bullseye_table, decode_histograms
-from sketchrec.features.bullseyes import SYMBOL_BULLSEYE_LIMIT, BullseyeParameters, extract_bullseyes
+from sketchrec.features.bullseyes import (
+    SYMBOL_BULLSEYE_LIMIT,
+    BullseyeParameters,
+    RingConstants,
+    extract_bullseyes,
+)
 from sketchrec.features.match_vectors import (
     compute_distances,
     compute_match_vectors,
@@ -93,7 +98,7 @@ def test_counts_follow_the_nearest_codeword(codewords):
 def test_table_holds_the_histograms_in_any_slice():
     symbols = list(map(sample_strokes, range(3)))
     actual, actual_offsets = decode_histograms(
-        build_bullseye_table(build_ink(*symbols), BullseyeParameters())[1:]
+        build_bullseye_table(build_ink(*symbols), BullseyeParameters())[1:], RingConstants()
     )
     expected, expected_offsets = extract_histograms(*symbols[1:])
     for first, second in zip((*actual, actual_offsets), (*expected, expected_offsets), strict=True):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes
-from sketchrec.geometry.pose import resample_symbols
+from sketchrec.geometry.pose import PoseConstants, resample_symbols
 from tests.geometry.random_ink import build_ink, sample_strokes
 
 seeds = st.integers(0, 10**6)
@@ -16,7 +16,7 @@ def list_strokes(ink, symbol):
 
 @given(seeds)
 def test_displacement_is_proportional_to_a_small_strength(seed):
-    ink = resample_symbols(build_ink(sample_strokes(seed), [[(0, 0)]]))
+    ink = resample_symbols(build_ink(sample_strokes(seed), [[(0, 0)]]), PoseConstants())
     zero, single, double = (
         distort_ink(ink, strength, np.random.default_rng(seed)).points - ink.points
         for strength in (0, 1e-4, 2e-4)

@@ -9,7 +9,7 @@ from pydantic import Field
 from sketchrec.columns import encode_matrix
 from sketchrec.features.bullseye_table import decode_histograms
 from sketchrec.features.bullseyes import CHUNK_SYMBOL_COUNT
-from sketchrec.features.codebook import CodebookParameters, fit_codebook, sample_by_class
+from sketchrec.features.codebook import CODEBOOK_LAYOUT, CodebookParameters, fit_codebook, sample_by_class
 from sketchrec.features.match_vectors import compute_match_vectors, count_codewords
 from sketchrec.geometry.ragged import gather_symbol_ink
 from sketchrec.step import Batch, FittedStep, State
@@ -23,6 +23,7 @@ class SymbolCodebook(CodebookParameters, FittedStep):
     fit_task_family = "BuildCodebook"
     task_family = "ComputeMatchVectors"
     inputs = ("bullseyes",)
+    state_layout = CODEBOOK_LAYOUT
 
     encoding: Literal["match", "counts"] = Field(
         "match",
@@ -41,5 +42,7 @@ class SymbolCodebook(CodebookParameters, FittedStep):
         table, codewords = batch.tables["bullseyes"], batch.states[self.name]["codewords"]
         encode = compute_match_vectors if self.encoding == "match" else count_codewords
         chunks = iterate_chunks(len(table), CHUNK_SYMBOL_COUNT)
-        features = np.concatenate([encode(*decode_histograms(table[chunk]), codewords) for chunk in chunks])
+        features = np.concatenate(
+            [encode(*decode_histograms(table[chunk], self.ring_constants), codewords) for chunk in chunks]
+        )
         return table.select(["sketch_index", "symbol_id"]).append_column("features", encode_matrix(features))

@@ -1,6 +1,7 @@
 """A float32 one-dimensional convolutional network: convolutions, global pooling and two dense layers."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,27 @@ from sketchrec.neural.losses import compute_cross_entropy_gradient
 from sketchrec.neural.sequence_layers import extract_windows, pool_sequences
 from sketchrec.neural.tape import Tape, Tensor
 from sketchrec.neural.whitened_descent import WhitenedDescent
+from sketchrec.step import StateLayout
 
 HIDDEN_SIZE = 128
 BATCH_SIZE = 64
-# Gives the pooled means a magnitude similar to that of the pooled maxima.
-MEAN_POOLING_GAIN = 2.0
 
 
-def apply_convolutions(tape: Tape, sequences: np.ndarray, strides: Sequence[int]) -> Tensor:
+class PoolingConstants(NamedTuple):
+    # Gives the pooled means a magnitude similar to that of the pooled maxima.
+    mean_gain: float = 2.0
+
+
+def build_convolution_layout(convolution_count: int) -> StateLayout:
+    """Return the layout of `ConvolutionTrainer.export_network`."""
+    outputs = [*(f"output {index}" for index in range(convolution_count + 1)), "class"]
+    layers = {f"layer_{index}": (np.float32, (f"input {index}", axis)) for index, axis in enumerate(outputs)}
+    return {"strides": (np.int64, (convolution_count,)), **layers}
+
+
+def apply_convolutions(
+    tape: Tape, sequences: np.ndarray, strides: Sequence[int], constants: PoolingConstants
+) -> Tensor:
     """Return the logits of `sequences`, of the shape (sequence_count, length, channel_count).
 
     The network has the matrices `layer_<index>`: one per stride, then two dense ones.
@@ -27,7 +41,7 @@ def apply_convolutions(tape: Tape, sequences: np.ndarray, strides: Sequence[int]
         windows = extract_windows(values, window_length, stride)
         values = apply_affine(windows, f"layer_{index}", is_rectified=True)
     hidden = apply_affine(
-        pool_sequences(values, MEAN_POOLING_GAIN), f"layer_{len(strides)}", is_rectified=True
+        pool_sequences(values, constants.mean_gain), f"layer_{len(strides)}", is_rectified=True
     )
     return apply_affine(hidden, f"layer_{len(strides) + 1}")
 
@@ -45,7 +59,9 @@ class ConvolutionTrainer:
         convolutions: Sequence[tuple[int, int, int]],
         class_count: int,
         generator: np.random.Generator,
+        constants: PoolingConstants,
     ) -> None:
+        self.constants = constants
         layers = []
         for window_length, _, output_count in convolutions:
             layers.append(1.4 * sample_weights(generator, window_length * channel_count, output_count))
@@ -62,7 +78,7 @@ class ConvolutionTrainer:
         for start in range(0, len(features), BATCH_SIZE):
             rows = slice(start, start + BATCH_SIZE)
             tape = Tape.for_training(self.optimizer)
-            logits = apply_convolutions(tape, features[rows], self.strides)
+            logits = apply_convolutions(tape, features[rows], self.strides, self.constants)
             tape.backpropagate({logits: compute_cross_entropy_gradient(logits.value, targets[rows])})
             self.optimizer.apply_gradients((epoch + (start + 1) / (len(features) + 1)) / epoch_count)
 

@@ -1,6 +1,6 @@
 """The parameters, training loop and table that the networks of the ensemble have in common."""
 
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,9 @@ from pydantic import Field
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
 from sketchrec.columns import encode_labels, encode_matrix
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes, transform_ink
-from sketchrec.geometry.pose import normalize_pose, resample_symbols
+from sketchrec.geometry.pose import PoseConstants, normalize_pose, resample_symbols
 from sketchrec.geometry.ragged import SymbolInk, gather_symbol_ink
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 
 # The probabilities that a training symbol's strokes are shuffled and that a stroke is reversed.
@@ -20,9 +20,20 @@ UNORDERED_PROBABILITIES = (0.5, 0.5)
 LABEL_SMOOTHING = 0.05
 SCORED_SYMBOL_LIMIT = 1500
 PREDICTION_CHUNK_SIZE = 96
-# The dihedral pose of a nearly symmetric symbol flips under a small change, so predictions are averaged over
-# two small rotations. Each is the other's reflection, which preserves the invariance.
-DIHEDRAL_VIEWS = np.array([[[1, 0.1], [-0.1, 1]], [[1, -0.1], [0.1, 1]]])
+# The arrays of a member's state beside its network.
+MEMBER_LAYOUT: StateLayout = {
+    "classes": (np.str_, ("class",)),
+    "is_dihedral": (np.bool_, ()),
+    "held_out_logits": (np.float32, ("held out", "class")),
+    "held_out_targets": (np.int64, ("held out",)),
+}
+
+
+class MemberConstants(NamedTuple):
+    pose: PoseConstants = PoseConstants()
+    # The dihedral pose of a nearly symmetric symbol flips under a small change, so predictions are averaged
+    # over the rotations with this tangent. Each is the other's reflection, which preserves the invariance.
+    view_rotation: float = 0.1
 
 
 class Trainer(Protocol):
@@ -56,6 +67,7 @@ class NetworkMember(FittedStep):
         description="Whether the order and direction of strokes are evidence of the class. `auto` is "
         "`arbitrary` under dihedral symmetry and `consistent` otherwise.",
     )
+    member_constants: MemberConstants = MemberConstants()
 
     def compute_features(self, ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
         """Return the network's input for the result of `normalize_pose`."""
@@ -73,7 +85,7 @@ class NetworkMember(FittedStep):
     def fit(self, batch: Batch) -> State:
         generator = batch.create_generator(self.name)
         classes, targets = np.unique(batch.get_labels(), return_inverse=True)
-        ink = resample_symbols(gather_symbol_ink(batch.sketches))
+        ink = resample_symbols(gather_symbol_ink(batch.sketches), self.member_constants.pose)
         is_dihedral = batch.symmetry == "dihedral"
         is_ordered = not is_dihedral if self.stroke_order == "auto" else self.stroke_order == "consistent"
         probabilities = ORDERED_PROBABILITIES if is_ordered else UNORDERED_PROBABILITIES
@@ -81,7 +93,9 @@ class NetworkMember(FittedStep):
         def sample_features(symbols: np.ndarray) -> np.ndarray:
             reordered = reorder_strokes(ink.select_symbols(symbols), *probabilities, generator)
             distorted = distort_ink(reordered, self.distortion, generator)
-            return self.compute_features(*normalize_pose(distorted, self.aspect_exponent, is_dihedral))
+            return self.compute_features(
+                *normalize_pose(distorted, self.aspect_exponent, is_dihedral, self.member_constants.pose)
+            )
 
         is_calibration = batch.is_calibration[batch.get_symbol_columns()["sketch_index"]]
         is_held_out = select_held_out(targets, is_calibration)
@@ -106,7 +120,7 @@ class NetworkMember(FittedStep):
 
     def transform(self, batch: Batch) -> pa.Table:
         state = batch.states[self.name]
-        ink = resample_symbols(gather_symbol_ink(batch.sketches))
+        ink = resample_symbols(gather_symbol_ink(batch.sketches), self.member_constants.pose)
         logits = self.classify_ink(state, ink, bool(state["is_dihedral"]))
         labels = encode_labels(state["classes"], logits.argmax(axis=1))
         columns = {"predicted_label": labels, "logits": encode_matrix(logits)}
@@ -115,10 +129,15 @@ class NetworkMember(FittedStep):
     def classify_ink(self, network: State, ink: SymbolInk, is_dihedral: bool) -> np.ndarray:
         """Return the logits of resampled symbols."""
         logits = []
+        tangent = self.member_constants.view_rotation
+        rotations = np.array([[[1, tangent], [-tangent, 1]], [[1, -tangent], [tangent, 1]]])
         for chunk in iterate_chunks(ink.symbol_count, PREDICTION_CHUNK_SIZE):
             selected = ink.select_symbols(np.arange(chunk.start, chunk.stop))
-            views = [transform_ink(selected, view) for view in DIHEDRAL_VIEWS] if is_dihedral else [selected]
-            poses = (normalize_pose(view, self.aspect_exponent, is_dihedral) for view in views)
+            views = [transform_ink(selected, view) for view in rotations] if is_dihedral else [selected]
+            poses = (
+                normalize_pose(view, self.aspect_exponent, is_dihedral, self.member_constants.pose)
+                for view in views
+            )
             view_logits = [self.compute_logits(network, self.compute_features(*pose)) for pose in poses]
             logits.append(np.mean(view_logits, axis=0))
         return np.concatenate(logits)

@@ -1,5 +1,7 @@
 """The `fusion` method: a calibrated ensemble of a map network and a trajectory network."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -9,7 +11,7 @@ from sketchrec.classifiers.fusion.trajectory_network import TrajectoryNetwork
 from sketchrec.columns import decode_matrix
 from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.neural.activations import compute_softmax
-from sketchrec.step import Batch, ClassifierStep, Method, State
+from sketchrec.step import Batch, ClassifierStep, Method, State, StateLayout
 
 # The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
 DEFAULT_INVERSE_TEMPERATURE = 1.4
@@ -26,6 +28,7 @@ class FusionClassifier(ClassifierStep):
     inputs = (MapNetwork.name, TrajectoryNetwork.name, SizeModel.name)
     # `fit` reads the members' states only; the smallest subset keeps its input tables cheap.
     fit_subset = "calibration"
+    state_layout: ClassVar[StateLayout] = {"classes": (np.str_, ("class",)), "slope": (np.float64, ())}
 
     trajectory_weight: float = Field(
         0.4, ge=0, le=1, description="Weight of the trajectory network; the map network has the remainder."

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from sketchrec.classifiers.fusion.convolution import ConvolutionTrainer, apply_convolutions
-from sketchrec.classifiers.fusion.member import NetworkMember, Trainer
-from sketchrec.features.trajectories import compute_trajectory_features
+from sketchrec.classifiers.fusion.convolution import (
+    ConvolutionTrainer,
+    PoolingConstants,
+    apply_convolutions,
+    build_convolution_layout,
+)
+from sketchrec.classifiers.fusion.member import MEMBER_LAYOUT, NetworkMember, Trainer
+from sketchrec.features.trajectories import TrajectoryConstants, compute_trajectory_features
 from sketchrec.geometry.ragged import SymbolInk
 from sketchrec.neural.tape import Tape
-from sketchrec.step import State
+from sketchrec.step import State, StateLayout
 from sketchrec.utils.linear_algebra import multiply_rows
 
 # (window length, stride, output channel count) of each convolution. With windows of one step, the pooled
@@ -24,14 +29,23 @@ class TrajectoryNetwork(NetworkMember):
     task_family = "ClassifyTrajectories"
     sample_factor = 200
 
+    constants: TrajectoryConstants = TrajectoryConstants()
+    pooling_constants: PoolingConstants = PoolingConstants()
+
+    def get_state_layout(self, state: State) -> StateLayout:
+        return {**MEMBER_LAYOUT, **build_convolution_layout(np.size(state.get("strides", ())))}
+
     def compute_features(self, ink: SymbolInk, elongations: np.ndarray) -> np.ndarray:
-        return compute_trajectory_features(ink, elongations)
+        return compute_trajectory_features(ink, elongations, self.constants)
 
     def create_trainer(
         self, features: np.ndarray, class_count: int, is_ordered: bool, generator: np.random.Generator
     ) -> Trainer:
         convolutions = ORDERED_CONVOLUTIONS if is_ordered else UNORDERED_CONVOLUTIONS
-        return ConvolutionTrainer(features.shape[2], convolutions, class_count, generator)
+        return ConvolutionTrainer(
+            features.shape[2], convolutions, class_count, generator, self.pooling_constants
+        )
 
     def compute_logits(self, network: State, features: np.ndarray) -> np.ndarray:
-        return apply_convolutions(Tape(network, multiply_rows), features, network["strides"].tolist()).value
+        tape, strides = Tape(network, multiply_rows), network["strides"].tolist()
+        return apply_convolutions(tape, features, strides, self.pooling_constants).value

@@ -1,19 +1,29 @@
 """The `correspondences` step: references per class, and the match of every symbol against them."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.classifiers.structural.costs import CostOptions, match_descriptor_pairs
-from sketchrec.classifiers.structural.descriptors import Descriptors, compute_descriptors
+from sketchrec.classifiers.structural.descriptors import Descriptors, MatchingConstants, compute_descriptors
 from sketchrec.classifiers.structural.primitives import decode_primitives
 from sketchrec.classifiers.structural.references import build_references
-from sketchrec.classifiers.structural.shortlist import compute_signatures, select_candidates
+from sketchrec.classifiers.structural.shortlist import (
+    SignatureConstants,
+    compute_signatures,
+    select_candidates,
+)
 from sketchrec.columns import encode_matrix, encode_ragged
-from sketchrec.geometry.primitives import KIND_NAMES, SymbolPrimitives, concatenate_primitives
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.geometry.primitives import (
+    KIND_NAMES,
+    OUTLINE_POINT_COUNT,
+    SymbolPrimitives,
+    concatenate_primitives,
+)
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 
 CHUNK_SYMBOL_COUNT = 192
@@ -29,6 +39,17 @@ class Correspondences(FittedStep):
     task_family = "MatchPrimitives"
     inputs = ("primitives",)
     samples_training_rows = True
+    state_layout: ClassVar[StateLayout] = {
+        "classes": (np.str_, ("class",)),
+        "reference_classes": (np.int64, ("reference",)),
+        "reference_example_counts": (np.int64, ("reference",)),
+        "reference_offsets": (np.int64, ("reference offset",)),
+        "kinds": (np.int8, ("primitive",)),
+        "x": (np.float64, ("primitive", OUTLINE_POINT_COUNT)),
+        "y": (np.float64, ("primitive", OUTLINE_POINT_COUNT)),
+        "priority_limits": (np.float64, ("class",)),
+        "calibration_share": (np.float64, ()),
+    }
 
     example_count: int = Field(10, ge=1, le=500, description="Training examples sampled per class.")
     reference_count: int = Field(
@@ -70,9 +91,11 @@ class Correspondences(FittedStep):
     matches_lines_to_arcs: bool = Field(
         True, description="Whether a line may match an arc. The paper forbids it."
     )
+    constants: MatchingConstants = MatchingConstants()
+    signature_constants: SignatureConstants = SignatureConstants()
 
     def get_cost_options(self) -> CostOptions:
-        return CostOptions(**self.model_dump(include=set(CostOptions._fields)))._replace(
+        return CostOptions(*(getattr(self, name) for name in CostOptions._fields))._replace(
             direction_threshold=math.radians(self.direction_threshold),
             max_rotation=math.radians(self.max_rotation),
         )
@@ -116,8 +139,8 @@ class Correspondences(FittedStep):
             if batch.is_training
             else np.arange(primitives.symbol_count)
         )
-        references = compute_descriptors(decode_references(state))
-        signatures = compute_signatures(references)
+        references = compute_descriptors(decode_references(state), self.constants)
+        signatures = compute_signatures(references, self.signature_constants)
         table = pa.concat_tables(
             self.match_symbols(primitives.select_symbols(symbols[rows]), references, signatures, state)
             for rows in iterate_chunks(len(symbols), CHUNK_SYMBOL_COUNT)
@@ -132,9 +155,12 @@ class Correspondences(FittedStep):
     def match_symbols(
         self, primitives: SymbolPrimitives, references: Descriptors, signatures: np.ndarray, state: State
     ) -> pa.Table:
-        descriptors = compute_descriptors(primitives)
+        descriptors = compute_descriptors(primitives, self.constants)
         candidates = select_candidates(
-            compute_signatures(descriptors), signatures, state["reference_classes"], self.candidate_count
+            compute_signatures(descriptors, self.signature_constants),
+            signatures,
+            state["reference_classes"],
+            self.candidate_count,
         )
         symbol_count, candidate_count = candidates.shape
         symbols, candidates = np.repeat(np.arange(symbol_count), candidate_count), candidates.ravel()

@@ -15,13 +15,11 @@ from sketchrec.classifiers.structural.descriptors import (
     START,
     START_NEIGHBORS,
     Descriptors,
+    MatchingConstants,
 )
 from sketchrec.classifiers.structural.ink_distance import compute_ink_distance
 from sketchrec.geometry.primitives import ELLIPSE
 from sketchrec.utils.compilation import compile_kernel
-
-# The rotation with the least ink distance is refined by these angles, in radians, in either direction.
-REFINEMENT_ANGLES = (0.14, 0.07)
 
 
 class CostOptions(NamedTuple):
@@ -36,6 +34,7 @@ class CostOptions(NamedTuple):
     ink_weight: float
     anchor_count: int
     matches_lines_to_arcs: bool
+    constants: MatchingConstants
 
 
 class Matches(NamedTuple):
@@ -99,16 +98,16 @@ def _select_rotation(
     first: np.ndarray, second: np.ndarray, options: CostOptions, rotations: np.ndarray, count: int
 ) -> float:
     """Move the refined hypothesis with the least ink distance to `rotations[0]` and return that distance."""
-    best, min_distance = rotations[0], 1e9
+    best, min_distance, scale = rotations[0], 1e9, options.constants.orientation_scale
     for index in range(count):
-        distance = compute_ink_distance(first, second, rotations[index], min_distance)
+        distance = compute_ink_distance(first, second, rotations[index], min_distance, scale)
         if distance < min_distance:
             best, min_distance = rotations[index], distance
     min_cosine = math.cos(options.max_rotation)
-    for angle in REFINEMENT_ANGLES:
+    for angle in options.constants.refinement_angles:
         step, center = complex(math.cos(angle), math.sin(angle)), best
         for rotation in (center * step, center * step.conjugate()):
-            distance = compute_ink_distance(first, second, rotation, min_distance)
+            distance = compute_ink_distance(first, second, rotation, min_distance, scale)
             if distance < min_distance and rotation.real >= min_cosine:
                 best, min_distance = rotation, distance
     rotations[0] = best

@@ -14,14 +14,22 @@ SAMPLE_COUNT = 48
 START, CENTER, END, DIRECTION, START_NEIGHBORS, END_NEIGHBORS, BEARING = range(7)
 # Indices into axis 1 of `Descriptors.samples`.
 X, Y, TANGENT_X, TANGENT_Y, HALF_LENGTH, WEIGHT = range(6)
-
-# Lengths are in normalized units. A dot counts as a line of MIN_LENGTH.
-MIN_LENGTH = 5.0
-NEIGHBORHOOD_RADIUS = 25.0
-# Nearer to the centroid than this, the direction of a primitive's center is noise.
-MIN_BEARING_DISTANCE = 10.0
 # The position of unused samples, far outside any symbol.
 PADDING_COORDINATE = 1e6
+
+
+class MatchingConstants(NamedTuple):
+    """Lengths are in normalized units."""
+
+    # A dot counts as a line of this length.
+    min_length: float = 5.0
+    neighborhood_radius: float = 25.0
+    # Nearer to the centroid than this, the direction of a primitive's center is noise.
+    min_bearing_distance: float = 10.0
+    # The ink distance between perpendicular pieces at the same position.
+    orientation_scale: float = 40.0
+    # The rotation with the least ink distance is refined by these angles, in radians, in either direction.
+    refinement_angles: tuple[float, ...] = (0.14, 0.07)
 
 
 class Descriptors(NamedTuple):
@@ -45,10 +53,10 @@ class Descriptors(NamedTuple):
     samples: np.ndarray
 
 
-def compute_descriptors(primitives: SymbolPrimitives) -> Descriptors:
+def compute_descriptors(primitives: SymbolPrimitives, constants: MatchingConstants) -> Descriptors:
     """Describe normalized symbols that have from 1 to SAMPLE_COUNT primitives each."""
     outlines, symbols = primitives.outlines, primitives.get_symbol_indices()
-    lengths = np.maximum(primitives.compute_lengths(), MIN_LENGTH)
+    lengths = np.maximum(primitives.compute_lengths(), constants.min_length)
     samples, primitive_indices = sample_outlines(primitives, lengths)
     is_ellipse, middle = primitives.kinds == ELLIPSE, outlines[:, OUTLINE_POINT_COUNT // 2]
     # The "ends" of an ellipse are those of its major axis.
@@ -56,14 +64,19 @@ def compute_descriptors(primitives: SymbolPrimitives) -> Descriptors:
     centers = np.where(is_ellipse, (starts + ends) / 2, middle)
     directions = normalize_vectors(ends - starts)
     farther_ends = np.where(np.abs(starts) > np.abs(ends), starts, ends)
-    bearings = normalize_vectors(np.where(np.abs(centers) < MIN_BEARING_DISTANCE, farther_ends, centers))
+    bearings = normalize_vectors(
+        np.where(np.abs(centers) < constants.min_bearing_distance, farther_ends, centers)
+    )
     bearings[bearings == 0] = 1
 
     nearby = samples[symbols]
     other_lengths = np.where(
         primitive_indices[symbols] == np.arange(len(symbols))[:, None], 0, nearby[:, HALF_LENGTH]
     )
-    neighbors = [compute_neighbor_vectors(points, nearby, other_lengths) for points in (starts, ends)]
+    neighbors = [
+        compute_neighbor_vectors(points, nearby, other_lengths, constants.neighborhood_radius)
+        for points in (starts, ends)
+    ]
     vectors = np.column_stack([starts, centers, ends, directions, *neighbors, bearings])
     order = np.lexsort((-np.abs(centers), symbols))
     return Descriptors(
@@ -113,13 +126,15 @@ def sample_outlines(primitives: SymbolPrimitives, lengths: np.ndarray) -> tuple[
     return samples, sample_primitives
 
 
-def compute_neighbor_vectors(points: np.ndarray, samples: np.ndarray, half_lengths: np.ndarray) -> np.ndarray:
+def compute_neighbor_vectors(
+    points: np.ndarray, samples: np.ndarray, half_lengths: np.ndarray, radius: float
+) -> np.ndarray:
     """Sum the offsets from each point to its row of samples, weighted by length and by a Gaussian.
 
     The result is 0 at a free end, and the unit vector of the neighbor at a junction with one long line.
     """
     dx = samples[:, X] - points.real.astype(np.float32)[:, None]
     dy = samples[:, Y] - points.imag.astype(np.float32)[:, None]
-    exponents = np.maximum((dx * dx + dy * dy) / (-2 * NEIGHBORHOOD_RADIUS**2), -50)
-    weights = np.exp(exponents) * half_lengths * (2 / NEIGHBORHOOD_RADIUS**2)
+    exponents = np.maximum((dx * dx + dy * dy) / (-2 * radius**2), -50)
+    weights = np.exp(exponents) * half_lengths * (2 / radius**2)
     return (weights * dx).sum(axis=1) + 1j * (weights * dy).sum(axis=1)

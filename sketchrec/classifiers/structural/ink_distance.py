@@ -15,19 +15,19 @@ from sketchrec.classifiers.structural.descriptors import (
 )
 from sketchrec.utils.compilation import compile_kernel
 
-# The distance, in normalized units, between perpendicular pieces at the same position.
-ORIENTATION_SCALE = 40.0
 MAX_SQUARED_DISTANCE = 1e8
 
 
 @compile_kernel(fastmath={"nnan", "ninf", "nsz"})
-def sum_squared_distances(first: np.ndarray, second: np.ndarray, rotation: complex, limit: float) -> float:
+def sum_squared_distances(
+    first: np.ndarray, second: np.ndarray, rotation: complex, limit: float, orientation_scale: float
+) -> float:
     """Return the weighted sum of squared distances from the rotated samples `first` to the nearest `second`.
 
     Both are rows of `Descriptors.samples`. The summation stops once it exceeds `limit`.
     """
     cosine, sine = np.float32(rotation.real), np.float32(rotation.imag)
-    scale, zero = np.float32(ORIENTATION_SCALE), np.float32(0)
+    scale, zero = np.float32(orientation_scale), np.float32(0)
     total = 0.0
     for index in range(SAMPLE_COUNT):
         if first[WEIGHT, index] == 0 or total > limit:
@@ -51,9 +51,11 @@ def sum_squared_distances(first: np.ndarray, second: np.ndarray, rotation: compl
 
 
 @compile_kernel()
-def compute_ink_distance(first: np.ndarray, second: np.ndarray, rotation: complex, limit: float) -> float:
+def compute_ink_distance(
+    first: np.ndarray, second: np.ndarray, rotation: complex, limit: float, orientation_scale: float
+) -> float:
     """Return the RMS distance to the other outline, over both outlines, or some value above `limit`."""
     sum_limit = 2 * limit * limit
-    total = sum_squared_distances(first, second, rotation, sum_limit)
-    total += sum_squared_distances(second, first, rotation.conjugate(), sum_limit - total)
+    total = sum_squared_distances(first, second, rotation, sum_limit, orientation_scale)
+    total += sum_squared_distances(second, first, rotation.conjugate(), sum_limit - total, orientation_scale)
     return math.sqrt(total / 2)

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from sketchrec.classifiers.structural.descriptors import SAMPLE_COUNT
 from sketchrec.columns import decode_matrix, encode_matrix
-from sketchrec.geometry.normalization import normalize_moments
-from sketchrec.geometry.primitive_fitting import Thresholds
+from sketchrec.geometry.normalization import MomentConstants, normalize_moments
+from sketchrec.geometry.primitive_fitting import PrimitiveConstants, Thresholds
 from sketchrec.geometry.primitives import (
     KIND_NAMES,
     SymbolPrimitives,
@@ -57,12 +57,14 @@ class Primitives(Step):
     max_count: int = Field(
         24, ge=1, le=SAMPLE_COUNT, description="Primitives kept per symbol, the longest first."
     )
+    moment_constants: MomentConstants = MomentConstants()
+    constants: PrimitiveConstants = PrimitiveConstants()
 
     def transform(self, batch: Batch) -> pa.Table:
         ink, centroids, scales = normalize_moments(
-            gather_symbol_ink(batch.sketches), math.sqrt(self.second_moment)
+            gather_symbol_ink(batch.sketches), self.moment_constants, math.sqrt(self.second_moment)
         )
-        thresholds = Thresholds(**self.model_dump(include=set(Thresholds._fields)))
+        thresholds = Thresholds(*(getattr(self, name) for name in Thresholds._fields))
         indices = np.arange(ink.symbol_count)
         resampled = (
             resample_strokes(ink.select_symbols(indices[rows]), self.spacing)

@@ -24,7 +24,7 @@ def build_references(
     """Return up to `max_count` references for the examples of one class, and each one's example count."""
     count = examples.symbol_count
     variants = examples.append_reflections() if allows_reflection else examples
-    descriptors = compute_descriptors(variants)
+    descriptors = compute_descriptors(variants, options.constants)
     pairs = np.indices((variants.symbol_count, count)).reshape(2, -1).T
     matches = match_descriptor_pairs(descriptors, descriptors, pairs, options)
     costs = matches.costs.reshape(-1, count, count)

@@ -1,18 +1,22 @@
 """A cheap, rotation-invariant preselection of references, which bounds the matches per symbol."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sketchrec.classifiers.structural.descriptors import TANGENT_X, TANGENT_Y, WEIGHT, Descriptors, X, Y
 from sketchrec.utils.linear_algebra import multiply_rows
 from sketchrec.utils.ranks import rank_in_groups
 
-# In root mean square radii of the symbol.
-RING_RADII = np.array([0.2, 0.6, 1.0, 1.4, 1.8], np.float32)
-RING_WIDTH = 0.25
-HARMONIC_COUNT = 7
+
+class SignatureConstants(NamedTuple):
+    # In root mean square radii of the symbol.
+    ring_radii: tuple[float, ...] = (0.2, 0.6, 1.0, 1.4, 1.8)
+    ring_width: float = 0.25
+    harmonic_count: int = 7
 
 
-def compute_signatures(descriptors: Descriptors) -> np.ndarray:
+def compute_signatures(descriptors: Descriptors, constants: SignatureConstants) -> np.ndarray:
     """Return, per ring around the centroid, the angular Fourier magnitudes of the ink and its orientation."""
     samples = descriptors.samples
     weights = samples[:, WEIGHT]
@@ -20,13 +24,14 @@ def compute_signatures(descriptors: Descriptors) -> np.ndarray:
     radii = np.abs(points)
     bearings = points / np.maximum(radii, 1e-6)
     radii /= np.maximum(np.sqrt((weights * radii**2).sum(axis=1, keepdims=True)), 1e-6)
-    exponents = np.minimum(((radii[:, None] - RING_RADII[:, None]) / RING_WIDTH) ** 2 / 2, 40)
+    ring_radii, harmonic_count = np.array(constants.ring_radii, np.float32), constants.harmonic_count
+    exponents = np.minimum(((radii[:, None] - ring_radii[:, None]) / constants.ring_width) ** 2 / 2, 40)
     rings = weights[:, None] * np.exp(-exponents)
     # 1 for radial ink and -1 for tangential ink.
     orientations = (((samples[:, TANGENT_X] + 1j * samples[:, TANGENT_Y]) * bearings.conj()) ** 2).real
-    harmonics = np.vander(bearings.ravel(), HARMONIC_COUNT).reshape(*bearings.shape, HARMONIC_COUNT)
+    harmonics = np.vander(bearings.ravel(), harmonic_count).reshape(*bearings.shape, harmonic_count)
     channels = np.concatenate([rings, rings * orientations[:, None]], axis=1)
-    return np.abs(channels @ harmonics).reshape(len(samples), channels.shape[1] * HARMONIC_COUNT)
+    return np.abs(channels @ harmonics).reshape(len(samples), channels.shape[1] * harmonic_count)
 
 
 def select_candidates(

@@ -13,22 +13,29 @@ from sketchrec.columns import decode_matrix, decode_ragged, encode_matrix, encod
 from sketchrec.detectors.grouping.augmentation import augment_graph
 from sketchrec.detectors.grouping.graph_examples import GraphExample, label_graph, resize_examples
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import classify_graph, sample_network
+from sketchrec.detectors.grouping.graph_network import build_graph_layout, classify_graph, sample_network
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.neighbors import Graph, NeighborSearch, iterate_graphs
 from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.neural.activations import compute_softmax
 from sketchrec.neural.adamw import AdamW
-from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.ensembles import stack_layout, stack_networks, unstack_networks
 from sketchrec.neural.losses import compute_binary_gradient, compute_label_gradient
 from sketchrec.neural.tape import Network, Tape
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.1
 EDGE_LOSS_WEIGHT = 3.0
 LABEL_SMOOTHING = 1e-3
+
+
+class GraphConstants(NamedTuple):
+    # Lengths below this value, in the sketch's unit, are not resolved.
+    resolution: float = 0.03
+    # The sum of a node's messages is divided by a typical degree.
+    sum_weight: float = 0.125
 
 
 class Estimates(NamedTuple):
@@ -39,12 +46,14 @@ class Estimates(NamedTuple):
     affinities: np.ndarray
 
 
-def estimate_graph(networks: Sequence[Network], graph: Graph, class_count: int) -> Estimates:
+def estimate_graph(
+    networks: Sequence[Network], graph: Graph, class_count: int, constants: GraphConstants
+) -> Estimates:
     """Average the logits of `networks`, and merge the background classes."""
     if not len(graph.segments):
         return Estimates(graph, np.zeros((0, class_count + 1), np.float32), np.zeros(0, np.float32))
-    inputs = compute_graph_input(graph)
-    outputs = (classify_graph(Tape(network), inputs) for network in networks)
+    inputs = compute_graph_input(graph, constants.resolution)
+    outputs = (classify_graph(Tape(network), inputs, constants.sum_weight) for network in networks)
     node_logits, edge_logits = zip(*((nodes.value, edges.value) for nodes, edges in outputs), strict=True)
     probabilities = compute_softmax(np.mean(node_logits, axis=0))
     merged = np.add.reduceat(probabilities, np.arange(class_count + 1), axis=1)
@@ -80,6 +89,11 @@ class AffinityEstimation(FittedStep):
     shuffled_share: float = Field(
         0.25, ge=0, le=1, description="Fraction of the augmented sketches that have a random stroke order."
     )
+    constants: GraphConstants = GraphConstants()
+
+    def get_state_layout(self, state: State) -> StateLayout:
+        networks = stack_layout(build_graph_layout(self.width, self.layer_count), self.network_count)
+        return {"classes": (np.str_, ("class",)), **networks}
 
     def fit(self, batch: Batch) -> State:
         classes = sorted({symbol.label for sketch in batch.sketches for symbol in sketch.symbols})
@@ -110,7 +124,7 @@ class AffinityEstimation(FittedStep):
         node_count = np.mean([len(example.graph.segments) for example in examples])
         edge_count = np.mean([len(example.graph.sources) for example in examples]) + 1
         step_count = min(self.epoch_count * len(examples), int(self.edge_limit / edge_count) + 1)
-        inputs = compute_graph_input(examples[0].graph)
+        inputs = compute_graph_input(examples[0].graph, self.constants.resolution)
         initial_values = sample_network(generator, inputs, class_count, self.width, self.layer_count)
         optimizer = AdamW(initial_values, LEARNING_RATE, WEIGHT_DECAY)
         epochs = [generator.permutation(len(examples)) for _ in range(-(-step_count // len(examples)))]
@@ -118,7 +132,8 @@ class AffinityEstimation(FittedStep):
             example = examples[index]
             graph, order = augment_graph(example.graph, generator, symmetry, self.shuffled_share)
             tape = Tape.for_training(optimizer)
-            node_logits, edge_logits = classify_graph(tape, compute_graph_input(graph))
+            inputs = compute_graph_input(graph, self.constants.resolution)
+            node_logits, edge_logits = classify_graph(tape, inputs, self.constants.sum_weight)
             node_gradient = compute_label_gradient(
                 node_logits.value, example.class_indices[order], LABEL_SMOOTHING
             )
@@ -139,7 +154,9 @@ class AffinityEstimation(FittedStep):
         networks = unstack_networks(state)
         tables = []
         for graph in iterate_graphs(batch):
-            _, probabilities, affinities = estimate_graph(networks, graph, len(state["classes"]))
+            _, probabilities, affinities = estimate_graph(
+                networks, graph, len(state["classes"]), self.constants
+            )
             tables.append(
                 {
                     "class_probabilities": encode_matrix(probabilities),

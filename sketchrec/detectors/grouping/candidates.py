@@ -6,7 +6,7 @@ per edge between members.
 """
 
 import math
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,15 +26,18 @@ from sketchrec.detectors.grouping.segments import Segmentation, iterate_segments
 from sketchrec.detectors.rows import concatenate_rows
 from sketchrec.neural.activations import compute_sigmoid
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.compilation import compile_kernel
 
 SCHEMA = pa.schema([("segments", pa.list_(pa.int32())), ("cost", pa.float32())])
-# The edges of a segment err together, so each counts as a fraction of an observation.
-EDGE_WEIGHT = 0.25
-LOGIT_LIMIT = 8.0
-PREFIXES_PER_SEQUENCE = 5
 TRAINING_ROUND_COUNT = 3
+
+
+class CandidateConstants(NamedTuple):
+    # The edges of a segment err together, so each counts as a fraction of an observation.
+    edge_weight: float = 0.25
+    logit_limit: float = 8.0
+    prefixes_per_sequence: int = 5
 
 
 class Costs(NamedTuple):
@@ -49,19 +52,21 @@ class Costs(NamedTuple):
         return membership @ self.segment_costs + sum_interior_edges(membership, self.graph, self.edge_costs)
 
 
-def compute_costs(graph: Graph, symbol_logits: np.ndarray, affinities: np.ndarray) -> Costs:
-    affinities = affinities.astype(np.float64).clip(-LOGIT_LIMIT, LOGIT_LIMIT)
-    cut_costs, join_costs = EDGE_WEIGHT * np.logaddexp(0, [affinities, -affinities])
+def compute_costs(
+    graph: Graph, symbol_logits: np.ndarray, affinities: np.ndarray, constants: CandidateConstants
+) -> Costs:
+    affinities = affinities.astype(np.float64).clip(-constants.logit_limit, constants.logit_limit)
+    cut_costs, join_costs = constants.edge_weight * np.logaddexp(0, [affinities, -affinities])
     segment_costs = np.logaddexp(0, -symbol_logits) + np.bincount(
         graph.sources, cut_costs, len(symbol_logits)
     )
     return Costs(graph, compute_sigmoid(affinities), segment_costs, join_costs / 2 - cut_costs)
 
 
-def compute_symbol_logits(estimates: Estimates) -> np.ndarray:
+def compute_symbol_logits(estimates: Estimates, limit: float) -> np.ndarray:
     """Return the logit that each segment is part of a symbol."""
     probabilities = estimates.class_probabilities.astype(np.float64)
-    return np.log(probabilities[:, :-1].sum(axis=1) / probabilities[:, -1]).clip(-LOGIT_LIMIT, LOGIT_LIMIT)
+    return np.log(probabilities[:, :-1].sum(axis=1) / probabilities[:, -1]).clip(-limit, limit)
 
 
 @compile_kernel()
@@ -71,6 +76,7 @@ def _grow_sequences(
     join_probabilities: np.ndarray,
     segment_costs: np.ndarray,
     edge_costs: np.ndarray,
+    edge_weight: float,
     cost_limit: float,
     frontier: np.ndarray,
     links: np.ndarray,
@@ -108,14 +114,16 @@ def _grow_sequences(
                 break
             member = successor
             # By Jensen's inequality this is a lower bound of the cost of every longer prefix.
-            lower_bound -= EDGE_WEIGHT * links[member, 0] * math.log(links[member, 1] / links[member, 0])
+            lower_bound -= edge_weight * links[member, 0] * math.log(links[member, 1] / links[member, 0])
             if lower_bound > cost_limit:
                 break
         for index in range(frontier_size):
             links[frontier[index], 0] = links[frontier[index], 1] = links[frontier[index], 2] = 0.0
 
 
-def grow_groups(costs: Costs, size_limit: int, cost_limit: float) -> dict[Group, float]:
+def grow_groups(
+    costs: Costs, size_limit: int, cost_limit: float, constants: CandidateConstants
+) -> dict[Group, float]:
     """Return the cheapest prefixes of the sequences that grow from each segment, with their costs."""
     count = len(costs.segment_costs)
     sequences = np.zeros((2 * count, min(size_limit, count)), np.int32)
@@ -125,12 +133,13 @@ def grow_groups(costs: Costs, size_limit: int, cost_limit: float) -> dict[Group,
         costs.graph.edge_offsets,
         costs.graph.targets,
         *costs[1:],
+        constants.edge_weight,
         cost_limit,
         *work_space,
         sequences,
         prefix_costs,
     )
-    steps = prefix_costs.argsort(axis=1, kind="stable")[:, :PREFIXES_PER_SEQUENCE]
+    steps = prefix_costs.argsort(axis=1, kind="stable")[:, : constants.prefixes_per_sequence]
     rows, columns = np.nonzero(np.take_along_axis(prefix_costs, steps, axis=1) < cost_limit)
     steps = steps[rows, columns]
     return {
@@ -184,12 +193,14 @@ class CandidateProposal(FittedStep):
     task_family = "ProposeCandidates"
     inputs = (Segmentation.name, NeighborSearch.name, AffinityEstimation.name)
     samples_training_rows = True
+    state_layout: ClassVar[StateLayout] = {"size_limit": (np.int64, ())}
 
     segment_quota: int = Field(12, ge=1, description="Cheapest candidates that are kept for each segment.")
     cost_limit: float = Field(16.0, gt=0, description="Largest negative log-likelihood of a candidate.")
     size_factor: float = Field(
         1.5, gt=0, description="Most segments in a candidate, as a multiple of the largest training symbol's."
     )
+    constants: CandidateConstants = CandidateConstants()
 
     def fit(self, batch: Batch) -> State:
         largest_size = max(
@@ -200,7 +211,7 @@ class CandidateProposal(FittedStep):
 
     def propose_groups(self, costs: Costs, size_limit: int) -> dict[Group, float]:
         count = len(costs.segment_costs)
-        groups = grow_groups(costs, size_limit, self.cost_limit)
+        groups = grow_groups(costs, size_limit, self.cost_limit, self.constants)
         variants = vary_groups(costs, prune_groups(groups, count, 1), self.cost_limit)
         return prune_groups(groups | variants, count, self.segment_quota)
 
@@ -214,7 +225,8 @@ class CandidateProposal(FittedStep):
             noise = generator.normal(0, 1.2, len(graph.segments))
             edge_noise = generator.normal(0, 0.7, len(graph.sources)) + noise[graph.sources]
             affinities = 0.35 * estimates.affinities + edge_noise + edge_noise[graph.reverse_edges]
-            costs = compute_costs(graph, 0.3 * compute_symbol_logits(estimates) + noise, affinities)
+            symbol_logits = 0.3 * compute_symbol_logits(estimates, self.constants.logit_limit) + noise
+            costs = compute_costs(graph, symbol_logits, affinities, self.constants)
             groups |= self.propose_groups(costs, size_limit)
         return groups
 
@@ -222,7 +234,8 @@ class CandidateProposal(FittedStep):
         size_limit = int(batch.states[self.name]["size_limit"])
         tables = []
         for sketch, estimates in zip(batch.sketches, iterate_estimates(batch), strict=True):
-            costs = compute_costs(estimates.graph, compute_symbol_logits(estimates), estimates.affinities)
+            symbol_logits = compute_symbol_logits(estimates, self.constants.logit_limit)
+            costs = compute_costs(estimates.graph, symbol_logits, estimates.affinities, self.constants)
             groups = self.propose_groups(costs, size_limit)
             if batch.is_training:
                 generator = batch.create_generator(self.name, len(sketch.points), sketch.stroke_count)

@@ -10,14 +10,12 @@ from sketchrec.detectors.grouping.graph_network import GraphInput
 from sketchrec.detectors.grouping.neighbors import Graph
 from sketchrec.detectors.grouping.segments import SAMPLE_COUNT, Segments
 
-# Lengths below this value, in the sketch's unit, are not resolved.
-RESOLUTION = 0.03
 MIDDLE = SAMPLE_COUNT // 2
 
 
-def compress_lengths(lengths: np.ndarray) -> np.ndarray:
+def compress_lengths(lengths: np.ndarray, resolution: float) -> np.ndarray:
     """Map lengths from 0 to a few units onto about -2 to 2."""
-    return 0.8 * np.log(lengths + RESOLUTION) + 0.8
+    return 0.8 * np.log(lengths + resolution) + 0.8
 
 
 def compress_vectors(vectors: np.ndarray, scale: float | np.ndarray = 0.25) -> np.ndarray:
@@ -56,14 +54,14 @@ class SegmentShapes:
         self.extents = self.boxes[2:] - self.boxes[:2]
 
 
-def compute_node_features(segments: Segments, shapes: SegmentShapes) -> np.ndarray:
+def compute_node_features(segments: Segments, shapes: SegmentShapes, resolution: float) -> np.ndarray:
     frames = shapes.axes.conj()
     turns = shapes.tangents[1:] * shapes.tangents[:-1].conj()
     angles = np.angle(turns + 1e-3)
     orientations = shapes.tangents**2
     chords = np.abs(shapes.samples[-1] - shapes.samples[0])
     strokes = segments.spans[:, 0]
-    inverse_radii = 1 / (shapes.radii + RESOLUTION / 3)
+    inverse_radii = 1 / (shapes.radii + resolution / 3)
     return stack_features(
         shapes.offsets[::2] * frames * inverse_radii,
         shapes.offsets[::4] * inverse_radii,
@@ -79,9 +77,9 @@ def compute_node_features(segments: Segments, shapes: SegmentShapes) -> np.ndarr
         2 * np.abs((orientations**2).mean(axis=0)),
         2 * np.abs(orientations.mean(axis=0)),
         4 * np.abs(shapes.offsets).std(axis=0) * inverse_radii,
-        compress_lengths(np.stack([segments.lengths, chords, 2 * shapes.radii, *shapes.extents])),
-        compress_lengths(np.bincount(strokes, segments.lengths)[strokes]),
-        2 * chords / (segments.lengths + RESOLUTION / 3) - 1,
+        compress_lengths(np.stack([segments.lengths, chords, 2 * shapes.radii, *shapes.extents]), resolution),
+        compress_lengths(np.bincount(strokes, segments.lengths)[strokes], resolution),
+        2 * chords / (segments.lengths + resolution / 3) - 1,
         np.log(segments.lengths * inverse_radii + 1) * 2 - 3,
         np.log(np.diff(segments.vertex_offsets)) - 1,
         0.5 * np.log(np.bincount(strokes)[strokes]),
@@ -107,7 +105,7 @@ def compute_order_features(graph: Graph) -> np.ndarray:
     )
 
 
-def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
+def compute_edge_features(graph: Graph, shapes: SegmentShapes, resolution: float) -> np.ndarray:
     sources, targets, reverse = graph.sources, graph.targets, graph.reverse_edges
     distances = graph.measure_distances()
     contacts = distances.argmin(axis=1)
@@ -116,7 +114,7 @@ def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
     gaps = np.minimum(gaps, gaps[reverse])
     nearest_gaps = np.full(len(graph.segments), np.inf, np.float32)
     np.minimum.at(nearest_gaps, sources, gaps)
-    radii = shapes.radii[sources] + RESOLUTION
+    radii = shapes.radii[sources] + resolution
     frames = shapes.axes[sources].conj()
     ends = shapes.samples[:: SAMPLE_COUNT - 1]
     source_ends, target_ends = ends.take(sources, axis=1), ends.take(targets, axis=1)
@@ -127,15 +125,15 @@ def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
     relative_axes = shapes.axes[targets] * frames
     source_boxes, target_boxes = shapes.boxes.take(sources, axis=1), shapes.boxes.take(targets, axis=1)
     overlaps = np.minimum(source_boxes[2:], target_boxes[2:]) - np.maximum(source_boxes[:2], target_boxes[:2])
-    coverage = np.maximum(overlaps + RESOLUTION, 0) / (shapes.extents.take(sources, axis=1) + RESOLUTION)
+    coverage = np.maximum(overlaps + resolution, 0) / (shapes.extents.take(sources, axis=1) + resolution)
     positions = contacts.astype(np.float32) / MIDDLE - 1
     directed = np.stack(
         [
-            *compress_lengths(distances[::MIDDLE]),
-            compress_lengths(distances.mean(axis=0)),
-            compress_lengths(distances.max(axis=0)),
+            *compress_lengths(distances[::MIDDLE], resolution),
+            compress_lengths(distances.mean(axis=0), resolution),
+            compress_lengths(distances.max(axis=0), resolution),
             np.log(1 + gaps / radii),
-            np.log((gaps + RESOLUTION) / (nearest_gaps[sources] + RESOLUTION)),
+            np.log((gaps + resolution) / (nearest_gaps[sources] + resolution)),
             positions,
             2 * np.abs(positions) - 1,
             2 * coverage[0] * coverage[1],
@@ -144,8 +142,8 @@ def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
     return stack_features(
         directed,
         directed.take(reverse, axis=1),
-        compress_lengths(gaps),
-        compress_lengths(np.abs(source_ends[:, None] - target_ends).reshape(4, len(sources))),
+        compress_lengths(gaps, resolution),
+        compress_lengths(np.abs(source_ends[:, None] - target_ends).reshape(4, len(sources)), resolution),
         compress_vectors((target_ends - shapes.centers[sources]) * frames, radii),
         compress_vectors(shifts * frames, radii),
         compress_vectors((contact_points[reverse] - contact_points) * frames, 0.1),
@@ -162,12 +160,12 @@ def compute_edge_features(graph: Graph, shapes: SegmentShapes) -> np.ndarray:
     )
 
 
-def compute_graph_input(graph: Graph) -> GraphInput:
-    """Return the network input of a graph with at least one segment."""
+def compute_graph_input(graph: Graph, resolution: float) -> GraphInput:
+    """Return the network input of a graph with at least one segment. Lengths below `resolution` are alike."""
     shapes = SegmentShapes(graph.segments)
     return GraphInput(
-        compute_node_features(graph.segments, shapes),
-        compute_edge_features(graph, shapes),
+        compute_node_features(graph.segments, shapes, resolution),
+        compute_edge_features(graph, shapes, resolution),
         graph.sources,
         graph.targets,
         graph.reverse_edges,

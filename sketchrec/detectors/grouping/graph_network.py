@@ -19,9 +19,7 @@ from sketchrec.neural.layers import (
     sample_linear,
 )
 from sketchrec.neural.tape import Tape, Tensor
-
-# The sum of a node's messages is divided by a typical degree.
-SUM_WEIGHT = 0.125
+from sketchrec.step import StateLayout
 
 
 class GraphInput(NamedTuple):
@@ -34,14 +32,14 @@ class GraphInput(NamedTuple):
     reverse_edges: np.ndarray
 
 
-def sample_network(
-    generator: np.random.Generator, graph: GraphInput, class_count: int, width: int, layer_count: int
-) -> dict[str, np.ndarray]:
-    """Return the initial weights and biases of a network for inputs with the columns of `graph`."""
-    shapes = {
-        "node_input": (graph.node_features.shape[1], 2 * width),
+def list_layers[Axis](
+    node_feature_count: Axis, edge_feature_count: Axis, class_count: Axis, width: int, layer_count: int
+) -> dict[str, tuple[Axis | int, Axis | int]]:
+    """Return the input and output count of each linear layer, in the order of their initialization."""
+    shapes: dict[str, tuple[Axis | int, Axis | int]] = {
+        "node_input": (node_feature_count, 2 * width),
         "node_encoder": (2 * width, width),
-        "edge_input": (graph.edge_features.shape[1], width),
+        "edge_input": (edge_feature_count, width),
         "node_hidden": (width, 2 * width),
         "node_output": (2 * width, class_count),
         "edge_hidden": (width, width),
@@ -52,6 +50,26 @@ def sample_network(
         shapes[f"message_{layer}"] = (width, width)
         shapes[f"pooling_{layer}"] = (3 * width, 2 * width)
         shapes[f"update_{layer}"] = (2 * width, width)
+    return shapes
+
+
+def build_graph_layout(width: int, layer_count: int) -> StateLayout:
+    """Return the layout of `sample_network`."""
+    layout: dict[str, tuple[type, tuple[str | int, ...]]] = {}
+    for name, axes in list_layers("node feature", "edge feature", "output", width, layer_count).items():
+        layout[f"{name}_weights"] = np.float32, axes
+        if not name.startswith("message"):
+            layout[f"{name}_biases"] = np.float32, axes[1:]
+    return layout
+
+
+def sample_network(
+    generator: np.random.Generator, graph: GraphInput, class_count: int, width: int, layer_count: int
+) -> dict[str, np.ndarray]:
+    """Return the initial weights and biases of a network for inputs with the columns of `graph`."""
+    shapes = list_layers(
+        graph.node_features.shape[1], graph.edge_features.shape[1], class_count, width, layer_count
+    )
     network: dict[str, np.ndarray] = {}
     for name, shape in shapes.items():
         gain = 0.5 if name.startswith(("endpoint", "message", "update")) else 1.0
@@ -59,7 +77,7 @@ def sample_network(
     return network
 
 
-def encode_graph(tape: Tape, graph: GraphInput) -> tuple[Tensor, Tensor]:
+def encode_graph(tape: Tape, graph: GraphInput, sum_weight: float) -> tuple[Tensor, Tensor]:
     """Return the final states of the nodes and of the edges, which the heads read."""
     nodes = apply_perceptron(Tensor(tape, graph.node_features), "node_input", "node_encoder")
     edges = apply_linear(Tensor(tape, graph.edge_features), "edge_input", is_rectified=True)
@@ -69,7 +87,7 @@ def encode_graph(tape: Tape, graph: GraphInput) -> tuple[Tensor, Tensor]:
             apply_linear(nodes, f"endpoint_{layer}"),
             graph.sources,
             graph.targets,
-            SUM_WEIGHT,
+            sum_weight,
         )
         edges = add_tensors(edges, messages)
         update = apply_perceptron(
@@ -89,8 +107,8 @@ def apply_symmetric_head(edges: Tensor, graph: GraphInput, *layers: str) -> Tens
     return gather_rows(apply_perceptron(pairs, *layers), pair_indices)
 
 
-def classify_graph(tape: Tape, graph: GraphInput) -> tuple[Tensor, Tensor]:
+def classify_graph(tape: Tape, graph: GraphInput, sum_weight: float) -> tuple[Tensor, Tensor]:
     """Return class logits of shape (node_count, class_count), and one same-symbol logit per edge."""
-    nodes, edges = encode_graph(tape, graph)
+    nodes, edges = encode_graph(tape, graph, sum_weight)
     edge_logits = reshape_tensor(apply_symmetric_head(edges, graph, "edge_hidden", "edge_output"), -1)
     return apply_perceptron(nodes, "node_hidden", "node_output"), edge_logits

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +19,14 @@ from sketchrec.utils.compilation import compile_kernel
 from sketchrec.utils.ranks import rank_in_groups
 
 SCHEMA = pa.schema([("neighbors", pa.list_(pa.int32()))])
-# The spatial index holds probes: points along the ink. Lengths are in the sketch's unit.
-PROBE_SPACING = 0.4
-SEGMENT_PROBE_LIMIT = 12
-PROBE_NEIGHBOR_COUNT = 24
+
+
+class ProbeConstants(NamedTuple):
+    """The spatial index holds probes: points along the ink, at a spacing in the sketch's unit."""
+
+    probe_spacing: float = 0.4
+    segment_probe_limit: int = 12
+    probe_neighbor_count: int = 24
 
 
 @dataclass(frozen=True)
@@ -96,18 +101,20 @@ def build_graph(segments: Segments, sources: np.ndarray, targets: np.ndarray) ->
     return Graph(segments, *np.divmod(keys[np.diff(keys, prepend=-1) != 0], count))
 
 
-def connect_segments(segments: Segments, neighbor_count: int) -> Graph:
+def connect_segments(segments: Segments, neighbor_count: int, constants: ProbeConstants) -> Graph:
     """Connect a segment to the nearest ones overall, at each end, on average and in each direction."""
     indices = np.arange(len(segments))
     if len(segments) < 2:
         return Graph(segments, indices[:0], indices[:0])
-    probe_counts = np.ceil(segments.lengths / PROBE_SPACING).clip(1, SEGMENT_PROBE_LIMIT).astype(np.int64)
+    probe_counts = np.ceil(segments.lengths / constants.probe_spacing)
+    probe_counts = probe_counts.clip(1, constants.segment_probe_limit).astype(np.int64)
     probe_segments = np.repeat(indices, probe_counts)
     fractions = (expand_ranges(0 * indices, probe_counts) + 0.5) / probe_counts[probe_segments]
     probes = segments.interpolate_points(probe_segments, fractions).view(np.float64).reshape(-1, 2)
     # The offsets separate coincident probes, on which a k-d tree degenerates to a linear search.
     probes[:, 0] += 1e-10 * np.arange(len(probes))
-    nearest = KDTree(probes).query(probes, min(max(PROBE_NEIGHBOR_COUNT, neighbor_count), len(probes)))[1]
+    query_count = min(max(constants.probe_neighbor_count, neighbor_count), len(probes))
+    nearest = KDTree(probes).query(probes, query_count)[1]
     continued = np.flatnonzero(segments.is_cut[:, 1])
     pool = build_graph(
         segments,
@@ -148,9 +155,13 @@ class NeighborSearch(Step):
     inputs = (Segmentation.name,)
 
     neighbor_count: int = Field(6, ge=1, description="Nearest segments that each segment is connected to.")
+    constants: ProbeConstants = ProbeConstants()
 
     def transform(self, batch: Batch) -> pa.Table:
-        graphs = (connect_segments(segments, self.neighbor_count) for segments in iterate_segments(batch))
+        graphs = (
+            connect_segments(segments, self.neighbor_count, self.constants)
+            for segments in iterate_segments(batch)
+        )
         return concatenate_rows(
             [
                 {"neighbors": encode_ragged(graph.targets.astype(np.int32), graph.edge_offsets)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ from sketchrec.detectors.grouping.shapes import ShapeClassification
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.neural.activations import compute_sigmoid, compute_softmax
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,7 +33,11 @@ if TYPE_CHECKING:
 WHOLE_STROKE_PRIOR = Prior((1.0, 0.7, -1.5, 1.5), (1.0, 0.1, 0.3, 0.3))
 # Soft targets hardly tell near-duplicates apart, which is the cost's purpose here, so its weight is fixed.
 SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5), (0.3, 0.03, 0.0, 0.3))
-PROBABILITY_FLOOR = 1e-4
+
+
+class ScoreConstants(NamedTuple):
+    # Added to a segment's class probabilities, so that one segment cannot exclude a class.
+    probability_floor: float = 1e-4
 
 
 class CandidateFeatures(NamedTuple):
@@ -56,12 +60,14 @@ class CandidateScoring(FittedStep):
     task_family = "ScoreCandidates"
     inputs = (Segmentation.name, AffinityEstimation.name, CandidateProposal.name, ShapeClassification.name)
     fit_subset = "calibration"
+    state_layout: ClassVar[StateLayout] = {"weights": (np.float64, (len(WHOLE_STROKE_PRIOR[0]),))}
 
     segment_class_weight: float = Field(
         0.5,
         ge=0,
         description="Weight of the graph network's class log-probabilities; the shape's weight is 1.",
     )
+    constants: ScoreConstants = ScoreConstants()
 
     def iterate_features(self, batch: Batch) -> Iterator[CandidateFeatures]:
         for segments, segment_probabilities, candidates, shapes in zip(
@@ -73,7 +79,8 @@ class CandidateScoring(FittedStep):
         ):
             membership = decode_membership(candidates, len(segments))
             weighted_logs = (
-                np.log(segment_probabilities[:, :-1] + PROBABILITY_FLOOR) * segments.weights[:, None]
+                np.log(segment_probabilities[:, :-1] + self.constants.probability_floor)
+                * segments.weights[:, None]
             )
             segment_logs = (membership @ weighted_logs) / (membership @ segments.weights)[:, None]
             shape_probabilities = decode_matrix(shapes["class_probabilities"]).astype(np.float64)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +21,21 @@ from sketchrec.columns import (
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.geometry.boxes import reduce_boxes
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
-from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.geometry.simplification import compute_significance
 from sketchrec.sketch import Sketch, Symbol
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 
 SCHEMA = pa.schema([*BOX_FIELDS, ("spans", SPANS), ("outline", pa.list_(pa.float32()))])
 SAMPLE_COUNT = 17
-# Lengths in the sketch's unit. The limit keeps the squared distances to an outlier finite in float32.
-OUTLINE_TOLERANCE = 0.015
+# In the sketch's unit. It keeps the squared distances to an outlier finite in float32.
 COORDINATE_LIMIT = 1e5
+
+
+class SegmentConstants(NamedTuple):
+    unit: UnitConstants = UnitConstants()
+    # In the sketch's unit.
+    outline_tolerance: float = 0.015
 
 
 @dataclass(frozen=True)
@@ -111,11 +117,11 @@ class Segments:
         return point_symbols[(point_offsets[:-1] + point_offsets[1:]) // 2]
 
 
-def split_strokes(sketch: Sketch, corner_tolerance: float) -> Segments:
+def split_strokes(sketch: Sketch, corner_tolerance: float, constants: SegmentConstants) -> Segments:
     """Split strokes at the vertices of their simplification. An infinite tolerance keeps them whole."""
-    points = normalize_points(sketch).points.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT)
+    points = normalize_points(sketch, constants.unit).points.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT)
     offsets = sketch.stroke_offsets
-    significance = compute_significance(points, offsets, min(OUTLINE_TOLERANCE, corner_tolerance))
+    significance = compute_significance(points, offsets, min(constants.outline_tolerance, corner_tolerance))
     is_start = significance > corner_tolerance
     is_start[offsets[1:] - 1] = False
     is_start[offsets[:-1]] = True
@@ -145,6 +151,7 @@ class Segmentation(FittedStep):
     name = "segments"
     fit_task_family = "FitSegmentation"
     task_family = "SegmentStrokes"
+    state_layout: ClassVar[StateLayout] = {"splits_strokes": (np.bool_, ())}
 
     corner_tolerance: float = Field(
         0.07, gt=0, description="Douglas-Peucker tolerance for corners, in the sketch's length unit."
@@ -155,6 +162,7 @@ class Segmentation(FittedStep):
         le=1,
         description="Strokes are split if over this fraction of the training symbols hold partial strokes.",
     )
+    constants: SegmentConstants = SegmentConstants()
 
     def fit(self, batch: Batch) -> State:
         is_partial = []
@@ -169,7 +177,7 @@ class Segmentation(FittedStep):
         tolerance = self.corner_tolerance if batch.states[self.name]["splits_strokes"] else np.inf
         tables = []
         for sketch in batch.sketches:
-            segments = split_strokes(sketch, tolerance)
+            segments = split_strokes(sketch, tolerance, self.constants)
             outlines = segments.vertices.astype(np.float32).ravel()
             tables.append(
                 {

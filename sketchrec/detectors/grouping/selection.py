@@ -1,6 +1,7 @@
 """The step that selects disjoint candidates and calibrates their scores."""
 
 from itertools import compress, pairwise
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from sketchrec.detectors.grouping.segments import Segmentation
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.metrics.detection_matching import compute_curve, match_predictions
 from sketchrec.neural.activations import compute_sigmoid
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 
 # The intercept and the coefficient of the logistic calibration. A candidate that wins against those
 # that overlap it is correct more often than its own score says.
@@ -66,6 +67,7 @@ class Selection(FittedStep):
     task_family = "SelectCandidates"
     inputs = (CandidateProposal.name, CandidateScoring.name)
     fit_subset = "calibration"
+    state_layout: ClassVar[StateLayout] = {"calibration": (np.float64, (3,)), "threshold": (np.float64, ())}
 
     minimum_score: float = Field(
         0.002, ge=0, le=MINIMUM_THRESHOLD, description="Lowest score of a detection that is listed."

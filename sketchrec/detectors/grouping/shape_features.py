@@ -2,26 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 lazy from scipy.sparse import csr_array
 
-from sketchrec.detectors.grouping.graph_features import RESOLUTION, compress_lengths, stack_features
+from sketchrec.detectors.grouping.graph_features import compress_lengths, stack_features
 from sketchrec.detectors.grouping.membership import build_adjacency
 from sketchrec.detectors.grouping.neighbors import Graph
 from sketchrec.features.orientation_maps import ORIENTATION_COUNT, add_point, add_stroke
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.utils.compilation import compile_kernel
 
-# (channel_count, height, width). The channels after the orientations hold stroke ends and cut ends.
-GROUP_MAP_SHAPE = (ORIENTATION_COUNT + 2, 8, 8)
-CONTEXT_MAP_SHAPE = (ORIENTATION_COUNT + 1, 4, 4)
-# The width of each grid, in standard deviations of the group's ink.
-GROUP_EXTENT = 4.4
-CONTEXT_EXTENT = 8.0
-# 0 keeps the aspect ratio of a group, and 1 stretches the group to a square.
-ASPECT_NORMALIZATION = 0.6
+
+class ShapeConstants(NamedTuple):
+    # The cells per side of the maps of a group and of its neighbors.
+    group_size: int = 8
+    context_size: int = 4
+    # The width of each map, in standard deviations of the group's ink.
+    group_extent: float = 4.4
+    context_extent: float = 8.0
+    # 0 keeps the aspect ratio of a group, and 1 stretches the group to a square.
+    aspect_normalization: float = 0.6
+    # Lengths below this value, in the sketch's unit, are not resolved.
+    resolution: float = 0.03
+
+    @property
+    def map_shapes(self) -> tuple[tuple[int, int, int], ...]:
+        """(channel_count, height, width). After the orientations come stroke ends and a group's cut ends."""
+        return (ORIENTATION_COUNT + 2, self.group_size, self.group_size), (
+            ORIENTATION_COUNT + 1,
+            self.context_size,
+            self.context_size,
+        )
 
 
 @dataclass(frozen=True)
@@ -44,9 +57,10 @@ class GroupInk:
     centers: np.ndarray
     covariances: np.ndarray
     scalars: np.ndarray
+    constants: ShapeConstants
 
     @classmethod
-    def from_groups(cls, graph: Graph, membership: csr_array) -> Self:
+    def from_groups(cls, graph: Graph, membership: csr_array, constants: ShapeConstants) -> Self:
         """Describe at least one group of one sketch."""
         segments = graph.segments
         neighborhood = membership @ build_adjacency(graph, np.ones(len(graph.sources)))
@@ -55,7 +69,7 @@ class GroupInk:
         samples = segments.samples.astype(np.complex128)
         x, y = samples.real, samples.imag
         moments = np.stack([np.ones_like(x), x, y, x * x, x * y, x * y, y * y]).mean(axis=2).T
-        moments = membership @ (moments * (segments.lengths[:, None] + RESOLUTION))
+        moments = membership @ (moments * (segments.lengths[:, None] + constants.resolution))
         moments = moments[:, 1:] / moments[:, :1]
         centers = moments[:, :2]
         start_counts = ~segments.is_cut[:, 0]
@@ -74,31 +88,38 @@ class GroupInk:
             centers,
             moments[:, 2:].reshape(-1, 2, 2) - centers[:, :, None] * centers[:, None],
             membership @ np.column_stack(totals),
+            constants,
         )
 
     @classmethod
     def concatenate_parts(cls, parts: Sequence[Self]) -> Self:
         arrays = {
-            field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)
+            field.name: np.concatenate([getattr(part, field.name) for part in parts])
+            for field in fields(cls)
+            if field.name != "constants"
         }
         first_segments = compute_offsets([len(part.is_cut) for part in parts])[:-1]
         arrays["listed_segments"] += np.repeat(first_segments, [len(part.listed_segments) for part in parts])
-        return cls(**arrays)
+        return cls(**arrays, constants=parts[0].constants)
 
     def compute_features(self, rows: np.ndarray, linear_maps: np.ndarray) -> np.ndarray:
         """Return one float32 row for each of the groups `rows`, after its (2, 2) matrix in `linear_maps`."""
+        constants = self.constants
         covariances = linear_maps @ self.covariances[rows] @ linear_maps.mT
         variances = np.maximum(covariances[:, [0, 1], [0, 1]], 0)
-        deviations = np.sqrt(variances + (RESOLUTION / 3) ** 2)
+        deviations = np.sqrt(variances + (constants.resolution / 3) ** 2)
         largest = deviations.max(axis=1, keepdims=True)
-        scales = largest * np.maximum(deviations / largest, 0.1) ** ASPECT_NORMALIZATION
+        scales = largest * np.maximum(deviations / largest, 0.1) ** constants.aspect_normalization
         transforms = np.empty((len(rows), 2, 2, 3))
-        grids = ((GROUP_MAP_SHAPE[1], GROUP_EXTENT), (CONTEXT_MAP_SHAPE[1], CONTEXT_EXTENT))
+        grids = (
+            (constants.group_size, constants.group_extent),
+            (constants.context_size, constants.context_extent),
+        )
         for grid, (size, extent) in enumerate(grids):
             linear_part = linear_maps * (size / extent / scales[:, :, None])
             transforms[:, grid, :, :2] = linear_part
             transforms[:, grid, :, 2] = size / 2 - (linear_part * self.centers[rows, None]).sum(axis=2)
-        maps = [np.zeros((len(rows), *shape), np.float32) for shape in (GROUP_MAP_SHAPE, CONTEXT_MAP_SHAPE)]
+        maps = [np.zeros((len(rows), *shape), np.float32) for shape in constants.map_shapes]
         _rasterize_groups(
             self.vertices,
             compute_offsets(self.vertex_counts),
@@ -111,8 +132,8 @@ class GroupInk:
         )
         lengths = self.scalars[rows, 0] * np.sqrt(np.abs(np.linalg.det(linear_maps)))
         scalars = stack_features(
-            compress_lengths(3.5 * deviations.T),
-            compress_lengths(lengths),
+            compress_lengths(3.5 * deviations.T, constants.resolution),
+            compress_lengths(lengths, constants.resolution),
             np.log(1 + lengths / largest[:, 0]),
             np.log(deviations[:, 0] / deviations[:, 1]),
             np.log(deviations.min(axis=1) / largest[:, 0]),

@@ -18,14 +18,14 @@ from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.detectors.grouping.membership import compute_soft_targets, decode_membership, match_groups
 from sketchrec.detectors.grouping.neighbors import NeighborSearch, iterate_graphs
 from sketchrec.detectors.grouping.segments import Segmentation
-from sketchrec.detectors.grouping.shape_features import GroupInk
+from sketchrec.detectors.grouping.shape_features import GroupInk, ShapeConstants
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.neural.activations import compute_softmax
-from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.ensembles import stack_layout, stack_networks, unstack_networks
 from sketchrec.neural.losses import compute_cross_entropy_gradient
-from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
+from sketchrec.neural.perceptron import NetworkTrainer, build_perceptron_layout, compute_logits
 from sketchrec.neural.tape import Network
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 
 CHUNK_ROW_COUNT = 2048
@@ -87,7 +87,7 @@ def compute_noisy_label_gradient(logits: np.ndarray, targets: np.ndarray, label_
     return compute_cross_entropy_gradient(logits, np.hstack([posteriors, targets[:, -1:]]))
 
 
-def collect_examples(batch: Batch) -> Examples:
+def collect_examples(batch: Batch, constants: ShapeConstants) -> Examples:
     classes = batch.states[AffinityEstimation.name]["classes"].tolist()
     parts, class_indices, soft_targets = [], [], []
     items = zip(
@@ -97,7 +97,7 @@ def collect_examples(batch: Batch) -> Examples:
         if len(rows):
             membership = decode_membership(rows, len(graph.segments))
             symbols, overlaps = match_groups(membership, graph.segments, sketch.symbols)
-            parts.append(GroupInk.from_groups(graph, membership))
+            parts.append(GroupInk.from_groups(graph, membership, constants))
             class_indices.append(
                 np.array([*(classes.index(symbol.label) for symbol in sketch.symbols), 0])[symbols]
             )
@@ -142,9 +142,13 @@ class ShapeClassification(FittedStep):
     row_limit: int = Field(
         1_500_000, ge=1, description="Candidates that a perceptron is trained on at most, over all epochs."
     )
+    constants: ShapeConstants = ShapeConstants()
+
+    def get_state_layout(self, state: State) -> StateLayout:
+        return stack_layout(build_perceptron_layout(len(self.hidden_sizes)), self.network_count)
 
     def fit(self, batch: Batch) -> State:
-        examples = collect_examples(batch)
+        examples = collect_examples(batch, self.constants)
 
         def train_member(index: int) -> Network:
             return self.train_network(examples, batch.symmetry, batch.create_generator(self.name, index))
@@ -198,7 +202,9 @@ class ShapeClassification(FittedStep):
         ):
             probabilities = np.zeros((0, column_count), np.float32)
             if len(rows):
-                ink = GroupInk.from_groups(graph, decode_membership(rows, len(graph.segments)))
+                ink = GroupInk.from_groups(
+                    graph, decode_membership(rows, len(graph.segments)), self.constants
+                )
                 probabilities = classify_groups(networks, ink, np.arange(len(rows)))
             tables.append({"class_probabilities": encode_matrix(probabilities)})
         return concatenate_rows(

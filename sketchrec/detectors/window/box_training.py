@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sketchrec.detectors.window.box_model import DIHEDRAL_MATRICES, EDGE_OUTPUT_COUNT, Views
+from sketchrec.detectors.window.box_model import DIHEDRAL_MATRICES, BoxConstants, Views
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.detectors.window.frames import pad_boxes
 from sketchrec.geometry.boxes import compute_iou
@@ -14,7 +14,6 @@ from sketchrec.geometry.range_search import find_best_overlaps
 from sketchrec.neural.perceptron import NetworkTrainer, compute_logits
 
 ROUND_COUNT = 8
-HIDDEN_SIZES = (192, 128)
 INPUT_DROPOUT = 0.1
 # The fractions of a round's rows that are perturbed symbol boxes and boxes at random points of the ink. The
 # other rows are the network's predictions for the rows of the previous round.
@@ -44,6 +43,7 @@ class BoxTrainer(NamedTuple):
     padding: float
     is_dihedral: bool
     generator: np.random.Generator
+    constants: BoxConstants
 
     def train_network(
         self, examples: Sequence[Example], proposals: list[np.ndarray], row_count: int
@@ -73,16 +73,15 @@ class BoxTrainer(NamedTuple):
                 matrix,
                 targets[0].shape[1],
                 self.generator,
-                hidden_sizes=HIDDEN_SIZES,
+                hidden_sizes=self.constants.hidden_sizes,
                 input_dropout=INPUT_DROPOUT,
             )
             trainer.train_epoch(matrix, np.concatenate(targets), round_index, ROUND_COUNT)
             network = trainer.export_network()
             # A sketch's random boxes and proposals are among its last rows.
+            rows = slice(-random_count - proposal_count, None)
             proposals = [
-                Views(*(values[-random_count - proposal_count :] for values in sketch_views)).decode_boxes(
-                    compute_logits(network, sketch_features[-random_count - proposal_count :])
-                )
+                sketch_views.select_rows(rows).decode_boxes(compute_logits(network, sketch_features[rows]))
                 for sketch_views, sketch_features in zip(views, features, strict=True)
             ]
         return network
@@ -104,7 +103,9 @@ class BoxTrainer(NamedTuple):
 
     def build_views(self, boxes: np.ndarray) -> Views:
         symmetry_count = len(DIHEDRAL_MATRICES) if self.is_dihedral else 1
-        return Views.from_boxes(boxes, self.padding, self.generator.integers(symmetry_count, size=len(boxes)))
+        return Views.from_boxes(
+            boxes, self.padding, self.generator.integers(symmetry_count, size=len(boxes)), self.constants
+        )
 
     def compute_targets(self, example: Example, views: Views) -> np.ndarray:
         """Return the target distributions of all outputs, side by side.
@@ -112,18 +113,19 @@ class BoxTrainer(NamedTuple):
         One softmax over all outputs learns each of them: its cross-entropy is the sum of theirs, plus a term
         for their total masses.
         """
-        targets = np.zeros((len(views.boxes), EDGE_OUTPUT_COUNT + 1 + self.class_count), np.float32)
-        targets[:, EDGE_OUTPUT_COUNT] = 1
+        edge_output_count = self.constants.edge_output_count
+        targets = np.zeros((len(views.boxes), edge_output_count + 1 + self.class_count), np.float32)
+        targets[:, edge_output_count] = 1
         symbols, overlaps = find_best_overlaps(
             pad_boxes(example.boxes, self.padding), pad_boxes(views.boxes, self.padding)
         )
         rows = np.flatnonzero(overlaps > REGRESSION_OVERLAP)
-        views, symbols = Views(*(values[rows] for values in views)), symbols[rows]
-        targets[rows, :EDGE_OUTPUT_COUNT] = views.encode_edges(example.boxes[symbols]) / 2
+        views, symbols = views.select_rows(rows), symbols[rows]
+        targets[rows, :edge_output_count] = views.encode_edges(example.boxes[symbols]) / 2
         padded = (
             pad_boxes(boxes, MATCH_PADDING * self.padding) for boxes in (example.boxes[symbols], views.boxes)
         )
         matches = np.interp(compute_iou(*padded), MATCH_OVERLAP_RANGE, (0, 1))
-        targets[rows, EDGE_OUTPUT_COUNT] -= matches
-        targets[rows, EDGE_OUTPUT_COUNT + 1 + example.labels[symbols]] = matches
+        targets[rows, edge_output_count] -= matches
+        targets[rows, edge_output_count + 1 + example.labels[symbols]] = matches
         return targets

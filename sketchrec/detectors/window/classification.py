@@ -6,7 +6,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import decode_matrix, encode_labels
 from sketchrec.detectors.window.encoding import get_training_labels
-from sketchrec.learning.svm import SvmParameters, compute_probabilities, fit_svm
+from sketchrec.learning.svm import SVM_LAYOUT, SvmParameters, compute_probabilities, fit_svm
 from sketchrec.step import Batch, FittedStep, State
 
 
@@ -18,6 +18,7 @@ class WindowClassifier(SvmParameters, FittedStep):
     task_family = "ClassifyWindows"
     inputs = ("windows", "window_codebook")
     fit_subset = "fit"
+    state_layout = SVM_LAYOUT
 
     def fit(self, batch: Batch) -> State:
         features = decode_matrix(batch.tables["window_codebook"]["features"])

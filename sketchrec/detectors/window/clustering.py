@@ -1,22 +1,26 @@
 """The `window_clusters` step: clusters the windows of each class (Oltmans 2007, section 4.2.3)."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import encode_labels
 from sketchrec.detectors.window.frames import decode_ranked_boxes, restore_boxes, transform_sketches
-from sketchrec.detectors.window.mixture import Links, Mixture, fit_mixture
+from sketchrec.detectors.window.mixture import Links, Mixture, MixtureConstants, fit_mixture
 from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.range_search import find_overlaps
 from sketchrec.geometry.scale import NormalizedPoints
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, Step
 
-# The cluster weight that has the score 0.5.
-HALF_SCORE_WEIGHT = 4.0
-# A lighter component has lost its windows to other components.
-MINIMUM_WEIGHT = 0.01
+
+class ClusterConstants(NamedTuple):
+    # The cluster weight that has the score 0.5.
+    half_score_weight: float = 4.0
+    # A lighter component has lost its windows to other components.
+    minimum_weight: float = 0.01
 
 
 class WindowClustering(Step):
@@ -37,6 +41,8 @@ class WindowClustering(Step):
         gt=0,
         description="Standard deviation of a coordinate, relative to the box, that splits a cluster.",
     )
+    constants: ClusterConstants = ClusterConstants()
+    mixture_constants: MixtureConstants = MixtureConstants()
 
     def transform(self, batch: Batch) -> pa.Table:
         classes = batch.states["windows"]["classes"]
@@ -49,7 +55,7 @@ class WindowClustering(Step):
                     **restore_boxes(mixture.means, frame),
                     "label": encode_labels(classes, labels),
                     "weight": pa.array(mixture.weights, pa.float64()),
-                    "score": mixture.weights / (mixture.weights + HALF_SCORE_WEIGHT),
+                    "score": mixture.weights / (mixture.weights + self.constants.half_score_weight),
                 }
             )
 
@@ -63,9 +69,9 @@ class WindowClustering(Step):
         seeds = np.unique(suppressor_indices)
         components, rows, _ = find_overlaps(boxes[seeds], boxes, (labels[seeds], labels))
         links = Links(rows, components, (suppressor_indices[rows] == seeds[components]).astype(float))
-        mixture, links = fit_mixture(boxes, weights, links, len(seeds))
+        mixture, links = fit_mixture(boxes, weights, links, len(seeds), self.mixture_constants)
         mixture, parents = self.split_clusters(boxes, weights, mixture, links)
-        is_kept = mixture.weights >= MINIMUM_WEIGHT
+        is_kept = mixture.weights >= self.constants.minimum_weight
         return Mixture(*(values[is_kept] for values in mixture)), labels[seeds[parents[is_kept]]]
 
     def split_clusters(
@@ -86,6 +92,8 @@ class WindowClustering(Step):
             np.concatenate([children, children + 1]),
             np.concatenate([is_above, ~is_above]).astype(float),
         )
-        halves, _ = fit_mixture(boxes[rows], weights[rows] * fractions, child_links, 2 * len(wide))
+        halves, _ = fit_mixture(
+            boxes[rows], weights[rows] * fractions, child_links, 2 * len(wide), self.mixture_constants
+        )
         merged = (np.concatenate([old[~is_wide], new]) for old, new in zip(mixture, halves, strict=True))
         return Mixture(*merged), np.concatenate([np.flatnonzero(~is_wide), np.repeat(wide, 2)])

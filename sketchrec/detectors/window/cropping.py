@@ -11,9 +11,9 @@ from sketchrec.utils.compilation import compile_kernel
 
 # Lengths in symbol sizes. A longer step between two points is an outlier, and ends the stroke.
 STEP_LIMIT = 50.0
-POINT_SPACING = 1 / 48
 BAND_HEIGHT = 0.5
-SKETCH_POINT_LIMIT = 2**22
+# A sketch with more ink is resampled at a wider spacing.
+SKETCH_LENGTH_LIMIT = 2**22 / 48
 # Bounds the memory of the windows over a dense scribble. The ink beyond it is left out of a window.
 BOX_POINT_LIMIT = 8192
 
@@ -33,10 +33,10 @@ class IndexedInk(NamedTuple):
 
     @classmethod
     def from_resampled_strokes(
-        cls, points: np.ndarray, stroke_offsets: np.ndarray, symbol_size: float
+        cls, points: np.ndarray, stroke_offsets: np.ndarray, symbol_size: float, spacing: float
     ) -> Self:
-        """Index points at `POINT_SPACING`, so that a box cuts a stroke at its edge at any sampling rate."""
-        ink = resample_sketch(points, stroke_offsets, symbol_size, POINT_SPACING)
+        """Index points at `spacing`, so that a box cuts a stroke at its edge at any sampling rate."""
+        ink = resample_sketch(points, stroke_offsets, symbol_size, spacing)
         return cls.from_strokes(ink.points, ink.stroke_offsets, symbol_size)
 
     def find_runs(
@@ -70,7 +70,7 @@ def resample_sketch(
     breaks = np.flatnonzero(np.maximum(steps[:, 0], steps[:, 1]) > STEP_LIMIT * symbol_size) + 1
     offsets = np.union1d(stroke_offsets, breaks)
     ink = SymbolInk(points, offsets, np.array([0, len(offsets) - 1]))
-    return resample_strokes(ink, spacing * symbol_size, int(SKETCH_POINT_LIMIT * POINT_SPACING / spacing) + 1)
+    return resample_strokes(ink, spacing * symbol_size, int(SKETCH_LENGTH_LIMIT / spacing) + 1)
 
 
 @compile_kernel()

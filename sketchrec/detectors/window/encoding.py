@@ -7,13 +7,13 @@ from pydantic import Field
 from sketchrec.columns import decode_boxes, encode_matrix
 from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.cropping import IndexedInk
-from sketchrec.detectors.window.frames import normalize_boxes, transform_sketches
+from sketchrec.detectors.window.frames import normalize_boxes, normalize_sketch, transform_sketches
 from sketchrec.features.bullseye_table import build_bullseye_table
 from sketchrec.features.bullseyes import CHUNK_SYMBOL_COUNT, BullseyeParameters, extract_bullseyes
-from sketchrec.features.codebook import CodebookParameters, fit_codebook, sample_by_class
+from sketchrec.features.codebook import CODEBOOK_LAYOUT, CodebookParameters, fit_codebook, sample_by_class
 from sketchrec.features.match_vectors import compute_match_vectors
 from sketchrec.geometry.ragged import SymbolInk, compute_offsets
-from sketchrec.geometry.scale import NormalizedPoints, normalize_points
+from sketchrec.geometry.scale import NormalizedPoints
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State
 from sketchrec.utils.chunks import iterate_chunks
@@ -27,6 +27,7 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
     task_family = "EncodeWindows"
     inputs = ("windows",)
     fit_subset = "fit"
+    state_layout = CODEBOOK_LAYOUT
 
     point_limit: int = Field(
         384, ge=1, description="Resampled points per window above which the point spacing is widened."
@@ -40,7 +41,7 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
         crops = []
         for sketch, (windows,) in iterate_sketch_rows(sample, self.inputs):
             if len(windows):
-                frame = normalize_points(sketch)
+                frame = normalize_sketch(sketch, batch.states["windows"])
                 ink = index_sketch(batch, sketch, frame)
                 crops.append(ink.crop_ink(normalize_boxes(decode_boxes(windows), frame)))
         joined = concatenate_ink(crops)
@@ -73,8 +74,8 @@ def get_training_labels(windows: pa.Table) -> np.ndarray:
 
 
 def index_sketch(batch: Batch, sketch: Sketch, frame: NormalizedPoints) -> IndexedInk:
-    symbol_size = float(batch.states["windows"]["symbol_size"])
-    return IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size)
+    symbol_size, spacing = (float(batch.states["windows"][name]) for name in ("symbol_size", "point_spacing"))
+    return IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size, spacing)
 
 
 def concatenate_ink(parts: list[SymbolInk]) -> SymbolInk:

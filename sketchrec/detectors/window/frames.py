@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from sketchrec.columns import decode_boxes, encode_boxes, find_indices
 from sketchrec.detectors.rows import concatenate_rows, iterate_sketch_rows
-from sketchrec.geometry.scale import GRID_STEP, NormalizedPoints, normalize_points
+from sketchrec.geometry.scale import GRID_STEP, NormalizedPoints, UnitConstants, normalize_points
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch
+from sketchrec.step import Batch, State
 
 
 class RankedBoxes(NamedTuple):
@@ -21,6 +21,11 @@ class RankedBoxes(NamedTuple):
     boxes: np.ndarray
     labels: np.ndarray
     scores: np.ndarray
+
+
+def normalize_sketch(sketch: Sketch, state: State) -> NormalizedPoints:
+    """Return the points in the length unit that `state`, that of the `windows` step, was fitted with."""
+    return normalize_points(sketch, UnitConstants(*state["unit_constants"].tolist()))
 
 
 def round_to_grid(values: np.ndarray) -> np.ndarray:
@@ -72,5 +77,7 @@ def transform_sketches(
     items = iterate_sketch_rows(
         replace(batch, sketches=batch.sketches or [Sketch.from_strokes([])]), step_names
     )
-    tables = [transform(sketch, normalize_points(sketch), *rows) for sketch, rows in items]
+    tables = [
+        transform(sketch, normalize_sketch(sketch, batch.states["windows"]), *rows) for sketch, rows in items
+    ]
     return concatenate_rows(tables, tables[0].schema)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-ITERATION_COUNT = 10
-# Added in quadrature to a component's standard deviation, as a fraction of its box's mean side length.
-DEVIATION_FLOOR = 0.3
+
+class MixtureConstants(NamedTuple):
+    iteration_count: int = 10
+    # Added in quadrature to a component's standard deviation, as a fraction of its box's mean side length.
+    deviation_floor: float = 0.3
 
 
 class Links(NamedTuple):
@@ -29,16 +31,16 @@ class Mixture(NamedTuple):
 
 
 def fit_mixture(
-    boxes: np.ndarray, weights: np.ndarray, links: Links, component_count: int
+    boxes: np.ndarray, weights: np.ndarray, links: Links, component_count: int, constants: MixtureConstants
 ) -> tuple[Mixture, Links]:
     """Start from the responsibilities in `links`, and return the fitted components and responsibilities."""
     coordinates = boxes[links.rows].T.copy()
-    for _ in range(ITERATION_COUNT):
+    for _ in range(constants.iteration_count):
         mixture, residuals = estimate_components(coordinates, weights, links, component_count)
         sides = (mixture.means[:, 2:] - mixture.means[:, :2]).mean(axis=1)
-        variances = np.square(mixture.deviations.T) + np.square(DEVIATION_FLOOR * sides) + 1e-12
-        constants = np.log(mixture.weights) - np.log(variances).sum(axis=0) / 2
-        logits = constants[links.components] - (residuals / variances[:, links.components]).sum(axis=0) / 2
+        variances = np.square(mixture.deviations.T) + np.square(constants.deviation_floor * sides) + 1e-12
+        log_factors = np.log(mixture.weights) - np.log(variances).sum(axis=0) / 2
+        logits = log_factors[links.components] - (residuals / variances[:, links.components]).sum(axis=0) / 2
         maxima = np.full(len(boxes), -np.inf)
         np.maximum.at(maxima, links.rows, logits)
         densities = np.exp(logits - maxima[links.rows])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sketchrec.columns import decode_boxes, find_indices
 from sketchrec.detectors.rows import iterate_sketch_rows
-from sketchrec.detectors.window.box_model import Views, decode_probabilities
+from sketchrec.detectors.window.box_model import BoxConstants, Views, decode_probabilities
 from sketchrec.detectors.window.box_training import BoxTrainer, Example
 from sketchrec.detectors.window.cropping import STEP_LIMIT, IndexedInk
 from sketchrec.detectors.window.encoding import index_sketch
@@ -16,16 +16,17 @@ from sketchrec.detectors.window.frames import (
     decode_ranked_boxes,
     get_symbol_boxes,
     normalize_boxes,
+    normalize_sketch,
     pad_boxes,
     restore_boxes,
     transform_sketches,
 )
 from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.range_search import find_best_overlaps
-from sketchrec.geometry.scale import NormalizedPoints, normalize_points
-from sketchrec.neural.perceptron import compute_logits
+from sketchrec.geometry.scale import NormalizedPoints
+from sketchrec.neural.perceptron import build_perceptron_layout, compute_logits
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 
 ROWS_PER_SYMBOL = 150
@@ -60,6 +61,10 @@ class BoxRefinement(FittedStep):
     row_limit: int = Field(
         120_000, ge=1000, description="Approximate limit of training rows over all epochs."
     )
+    constants: BoxConstants = BoxConstants()
+
+    def get_state_layout(self, state: State) -> StateLayout:
+        return {} if self.mode == "none" else build_perceptron_layout(len(self.constants.hidden_sizes))
 
     def fit(self, batch: Batch) -> State:
         if self.mode == "none":
@@ -70,7 +75,7 @@ class BoxRefinement(FittedStep):
         examples, proposals = [], []
         for index in generator.permutation(len(items))[:TRAINING_SKETCH_LIMIT]:
             sketch, (windows, clusters) = items[index]
-            frame = normalize_points(sketch)
+            frame = normalize_sketch(sketch, state)
             labels = state["classes"].searchsorted([symbol.label for symbol in sketch.symbols])
             boxes = get_symbol_boxes(sketch, frame, batch.box_margin)
             # An outlier coordinate would make the size features of its symbol dominate their scale.
@@ -80,7 +85,12 @@ class BoxRefinement(FittedStep):
         row_count = min(self.row_limit, ROWS_PER_SYMBOL * sum(len(example.boxes) for example in examples))
         is_dihedral = batch.symmetry == "dihedral"
         trainer = BoxTrainer(
-            len(state["classes"]), symbol_size, float(state["padding"]), is_dihedral, generator
+            len(state["classes"]),
+            symbol_size,
+            float(state["padding"]),
+            is_dihedral,
+            generator,
+            self.constants,
         )
         return trainer.train_network(examples, proposals, row_count)
 
@@ -128,8 +138,10 @@ class BoxRefinement(FittedStep):
         """Return the moved boxes and their class probabilities."""
         state = batch.states["windows"]
         for _ in range(self.iteration_count + 1):
-            views = Views.from_boxes(boxes, float(state["padding"]), np.zeros(len(boxes), int))
+            views = Views.from_boxes(
+                boxes, float(state["padding"]), np.zeros(len(boxes), int), self.constants
+            )
             features = views.compute_features(ink, float(state["symbol_size"]))
             logits = compute_logits(batch.states[self.name], features)
             boxes = views.decode_boxes(logits)
-        return views.boxes, decode_probabilities(logits)
+        return views.boxes, decode_probabilities(logits, self.constants)

@@ -1,13 +1,14 @@
 """The `windows` step: candidate windows along the strokes (Oltmans 2007, sections 4.2.1 and 4.2.2)."""
 
 import hashlib
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import encode_labels
-from sketchrec.detectors.window.cropping import POINT_SPACING, IndexedInk, resample_sketch
+from sketchrec.detectors.window.cropping import IndexedInk, resample_sketch
 from sketchrec.detectors.window.frames import (
     get_symbol_boxes,
     pad_boxes,
@@ -20,14 +21,16 @@ from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.errors import InputError
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.range_search import find_best_overlaps
-from sketchrec.geometry.scale import NormalizedPoints, normalize_points
+from sketchrec.geometry.scale import NormalizedPoints, UnitConstants, normalize_points
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 from sketchrec.utils.ranks import rank_in_groups
 
 # In the length unit of a sketch. It applies where most symbols are dots.
 MINIMUM_SYMBOL_SIZE = 0.1
+# In symbol sizes: the spacing of the points that boxes crop.
+POINT_SPACING = 1 / 48
 CHUNK_WINDOW_COUNT = 4096
 # The training windows of a small corpus are limited by these rates, not by the totals.
 WINDOWS_PER_SYMBOL = 6.0
@@ -46,6 +49,16 @@ class WindowScan(FittedStep):
     task_family = "ScanWindows"
     samples_training_rows = True
     fit_subset = "fit"
+    state_layout: ClassVar[StateLayout] = {
+        "classes": (np.str_, ("class",)),
+        "unit_constants": (np.float64, (len(UnitConstants._fields),)),
+        "point_spacing": (np.float64, ()),
+        "symbol_size": (np.float64, ()),
+        "padding": (np.float64, ()),
+        "shapes": (np.float64, ("shape", 2)),
+        "windows_per_symbol": (np.float64, ("class",)),
+        "background_windows_per_sketch": (np.float64, ()),
+    }
 
     shape_count: int = Field(9, ge=1, le=64, description="Largest number of window shapes.")
     stride: float = Field(0.15, ge=0.02, description="Arc length between window centers, in symbol sizes.")
@@ -71,9 +84,10 @@ class WindowScan(FittedStep):
     )
 
     def fit(self, batch: Batch) -> State:
+        unit_constants = UnitConstants()
         boxes = np.concatenate(
             [
-                get_symbol_boxes(sketch, normalize_points(sketch), batch.box_margin)
+                get_symbol_boxes(sketch, normalize_points(sketch, unit_constants), batch.box_margin)
                 for sketch in batch.sketches
             ]
         )
@@ -90,6 +104,8 @@ class WindowScan(FittedStep):
         background_count = min(self.background_window_count, BACKGROUND_WINDOWS_PER_SYMBOL * len(boxes))
         return {
             "classes": classes,
+            "unit_constants": np.array(unit_constants),
+            "point_spacing": np.array(POINT_SPACING),
             "symbol_size": np.array(symbol_size),
             "padding": np.array(self.padding * symbol_size),
             "shapes": select_shapes(sizes + 2 * self.padding * symbol_size, self.shape_count),
@@ -113,14 +129,14 @@ class WindowScan(FittedStep):
 
     def scan_windows(self, state: State, sketch: Sketch, frame: NormalizedPoints) -> np.ndarray:
         """Return all windows of a sketch, by shape and then in stroke order."""
-        symbol_size = float(state["symbol_size"])
+        symbol_size, spacing = float(state["symbol_size"]), float(state["point_spacing"])
         centers = resample_sketch(frame.points, sketch.stroke_offsets, symbol_size, self.stride).points
         corners = np.hstack([-state["shapes"], state["shapes"]]) / 2
         boxes = round_to_grid(corners[:, None] + np.tile(centers, 2)).reshape(-1, 4)
         rows = np.arange(len(boxes))
         boxes = boxes[suppress_overlaps(boxes, np.zeros_like(rows), self.overlap_limit) == rows]
-        ink = IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size)
-        required_count = max(round(self.minimum_ink / POINT_SPACING), 1)
+        ink = IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size, spacing)
+        required_count = max(round(self.minimum_ink / spacing), 1)
         point_counts = []
         for chunk in iterate_chunks(len(boxes), CHUNK_WINDOW_COUNT):
             _, lengths, offsets = ink.find_runs(boxes[chunk], required_count)

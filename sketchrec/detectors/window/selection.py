@@ -1,5 +1,7 @@
 """The `window_detections` step: greedy suppression and the score threshold (Oltmans 2007, section 4.2.4)."""
 
+from typing import ClassVar, NamedTuple
+
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
@@ -13,10 +15,12 @@ from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.scale import NormalizedPoints
 from sketchrec.learning.threshold import select_threshold
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, FittedStep, State
+from sketchrec.step import Batch, FittedStep, State, StateLayout
 
-# In symbol sizes. A box is widened by this for its spans, since a predicted edge may just miss the ink.
-SPAN_TOLERANCE = 0.06
+
+class SpanConstants(NamedTuple):
+    # In symbol sizes. A box is widened by this for its spans, since a predicted edge may just miss the ink.
+    span_tolerance: float = 0.06
 
 
 class DetectionSelection(FittedStep):
@@ -27,6 +31,7 @@ class DetectionSelection(FittedStep):
     task_family = "SuppressOverlaps"
     inputs = ("window_refinement",)
     fit_subset = "calibration"
+    state_layout: ClassVar[StateLayout] = {"threshold": (np.float64, ())}
 
     class_overlap_limit: float = Field(
         0.25,
@@ -40,6 +45,7 @@ class DetectionSelection(FittedStep):
         le=1,
         description="IoU with a better box of any class, both padded, that suppresses a box.",
     )
+    constants: SpanConstants = SpanConstants()
 
     def fit(self, batch: Batch) -> State:
         detections = self.select_detections(batch, 0.0)
@@ -65,7 +71,9 @@ class DetectionSelection(FittedStep):
                     "score": scores[kept],
                     "accepted": scores[kept] >= threshold,
                     **{name: rows[name] for name in BOX_COLUMNS},
-                    "spans": find_spans(sketch, frame, boxes[kept], float(state["symbol_size"])),
+                    "spans": find_spans(
+                        sketch, frame, boxes[kept], float(state["symbol_size"]), self.constants.span_tolerance
+                    ),
                     "alternatives": rank_alternatives(state["classes"], class_scores),
                 }
             )
@@ -81,10 +89,12 @@ class DetectionSelection(FittedStep):
         return np.unique(rows[suppressor_indices[class_suppressor_indices]], return_inverse=True)
 
 
-def find_spans(sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float) -> pa.Array:
+def find_spans(
+    sketch: Sketch, frame: NormalizedPoints, boxes: np.ndarray, symbol_size: float, tolerance: float
+) -> pa.Array:
     """Return the sorted spans of the source points in each box."""
     ink = IndexedInk.from_strokes(frame.points, sketch.stroke_offsets, symbol_size)
-    starts, lengths, offsets = ink.find_runs(pad_boxes(boxes, SPAN_TOLERANCE * symbol_size), len(ink.points))
+    starts, lengths, offsets = ink.find_runs(pad_boxes(boxes, tolerance * symbol_size), len(ink.points))
     order = np.lexsort([starts, np.repeat(np.arange(len(boxes)), np.diff(offsets))])
     strokes = sketch.stroke_offsets.searchsorted(starts[order], "right") - 1
     starts = starts[order] - sketch.stroke_offsets[strokes]

@@ -12,12 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sketchrec.errors import InputError
+from sketchrec.io.models.migration import migrate_format_1
+from sketchrec.io.models.validation import check_parameters, check_states
 from sketchrec.model import Model
 from sketchrec.registry import configure_method
 from sketchrec.step import FittedStep
 from sketchrec.utils.array_table import decode_arrays, encode_arrays
 
-MODEL_FORMAT_VERSION = 1
+MODEL_FORMAT_VERSION = 2
+REQUIRED_HEADER_KEYS = ("method", "classes", "parameters", "symmetry", "seed")
 HEADER_KEY = b"sketchrec.model"
 CHECKSUM_KEY = b"sketchrec.checksum"
 CHECKSUM_PLACEHOLDER = b"0" * 64
@@ -25,6 +28,10 @@ CHECKSUM_PLACEHOLDER = b"0" * 64
 
 def write_model(model: Model, path: Path, corpus_key: str | None = None) -> None:
     """Write a model atomically. `corpus_key` identifies its training data."""
+    try:
+        check_states(model.method, model.states)
+    except InputError as error:
+        raise InputError(f"cannot write the model {path}: {error}") from None
     header = {
         "format_version": MODEL_FORMAT_VERSION,
         "method": model.method.name,
@@ -90,8 +97,8 @@ def read_model_file(path: Path) -> bytes:
         raise InputError(f"cannot read the model file {path}: {error.strerror}") from None
 
 
-def parse_header(content: bytes, path: Path) -> dict[str, Any]:
-    """Validate a model file's content and return its header. `path` is used in messages only."""
+def decode_header(content: bytes, path: Path) -> dict[str, Any]:
+    """Check the version and the checksum of a model file's content, and return its header as stored."""
     try:
         metadata = pq.read_metadata(pa.BufferReader(content)).metadata
         header, checksum = orjson.loads(metadata[HEADER_KEY]), metadata[CHECKSUM_KEY]
@@ -105,25 +112,51 @@ def parse_header(content: bytes, path: Path) -> dict[str, Any]:
         )
     if not checksum or compute_checksum(replace_last(content, checksum, CHECKSUM_PLACEHOLDER)) != checksum:
         raise InputError(f"{path} is damaged: its content does not match its checksum")
+    if missing := [key for key in REQUIRED_HEADER_KEYS if key not in header]:
+        raise InputError(f"{path} is damaged: its header lacks {missing[0]!r}")
+    return header
+
+
+def decode_states(content: bytes, path: Path) -> dict[str, dict[str, np.ndarray]]:
     try:
-        configure_method(header["method"], header["parameters"])
+        arrays = decode_arrays(pq.ParquetFile(pa.BufferReader(content)).read())
+    except (pa.ArrowException, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    states: dict[str, dict[str, np.ndarray]] = {}
+    for key, array in arrays.items():
+        step_name, _, name = key.partition("/")
+        states.setdefault(step_name, {})[name] = array
+    return states
+
+
+def parse_model(content: bytes, path: Path, box_margin: float = 0.0) -> tuple[dict[str, Any], Model]:
+    """Return the migrated, validated header and model of a file's content. `path` is for messages only."""
+    header, states = decode_header(content, path), decode_states(content, path)
+    if header["format_version"] == 1:
+        parameters, states = migrate_format_1(header["method"], header["parameters"], states)
+        header |= {"format_version": MODEL_FORMAT_VERSION, "parameters": parameters}
+    try:
+        method = configure_method(header["method"], header["parameters"])
     except InputError as error:
         raise InputError(f"{path} needs another release of sketchrec: {error}") from None
-    return header
+    try:
+        check_parameters(method, header["parameters"])
+        check_states(method, states)
+    except InputError as error:
+        raise InputError(f"{path} is not a valid model: {error}") from None
+    fitted = {
+        name: states.get(name, {}) for name, step in method.steps.items() if isinstance(step, FittedStep)
+    }
+    return header, Model(
+        method, header["symmetry"], header["seed"], box_margin, tuple(header["classes"]), dict(fitted)
+    )
+
+
+def parse_header(content: bytes, path: Path) -> dict[str, Any]:
+    """Validate a model file's content and return its header in the current format."""
+    return parse_model(content, path)[0]
 
 
 def read_model(path: Path, box_margin: float = 0.0) -> Model:
     """Read a model file. `box_margin` is added to predicted boxes, in the units of the recognized ink."""
-    content = read_model_file(path)
-    header = parse_header(content, path)
-    method = configure_method(header["method"], header["parameters"])
-    steps = method.steps.values()
-    states: dict[str, dict[str, np.ndarray]] = {
-        step.name: {} for step in steps if isinstance(step, FittedStep)
-    }
-    for key, array in decode_arrays(pq.ParquetFile(pa.BufferReader(content)).read()).items():
-        step_name, _, name = key.partition("/")
-        states[step_name][name] = array
-    return Model(
-        method, header["symmetry"], header["seed"], box_margin, tuple(header["classes"]), dict(states)
-    )
+    return parse_model(read_model_file(path), path, box_margin)[1]

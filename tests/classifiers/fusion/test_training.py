@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchrec.classifiers.fusion.convolution import ConvolutionTrainer, apply_convolutions
+from sketchrec.classifiers.fusion.convolution import ConvolutionTrainer, PoolingConstants, apply_convolutions
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
 from sketchrec.classifiers.fusion.trajectory_network import ORDERED_CONVOLUTIONS, UNORDERED_CONVOLUTIONS
 from sketchrec.neural.tape import Tape
@@ -12,7 +12,7 @@ from tests.neural.gradients import check_gradients
 
 def create_network(convolutions, generator):
     """Return a float64 network for 5 channels and 3 classes, with non-zero biases, and its strides."""
-    trainer = ConvolutionTrainer(5, convolutions, 3, generator)
+    trainer = ConvolutionTrainer(5, convolutions, 3, generator, PoolingConstants())
     layers = trainer.optimizer.network.items()
     return {name: layer + generator.normal(0, 0.01, layer.shape) for name, layer in layers}, trainer.strides
 
@@ -22,7 +22,9 @@ def test_gradients_equal_finite_differences(convolutions):
     generator = np.random.default_rng(0)
     network, strides = create_network(convolutions, generator)
     sequences = generator.normal(size=(4, 21, 5))
-    check_gradients(lambda tape: [apply_convolutions(tape, sequences, strides)], network, [])
+    check_gradients(
+        lambda tape: [apply_convolutions(tape, sequences, strides, PoolingConstants())], network, []
+    )
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ def test_only_unordered_convolutions_are_invariant_to_permutation(convolutions, 
     sequence = generator.normal(size=(20, 5))
     sequences = np.stack([sequence, generator.permutation(sequence)])
     network, strides = create_network(convolutions, generator)
-    logits = apply_convolutions(Tape(network), sequences, strides).value
+    logits = apply_convolutions(Tape(network), sequences, strides, PoolingConstants()).value
     assert np.allclose(*logits) == expected
 
 

@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 from sketchrec.classifiers.structural.assignment import solve_assignment
 from sketchrec.classifiers.structural.correspondences import Correspondences
 from sketchrec.classifiers.structural.costs import match_descriptor_pairs
-from sketchrec.classifiers.structural.descriptors import compute_descriptors
-from sketchrec.classifiers.structural.ink_distance import ORIENTATION_SCALE, compute_ink_distance
+from sketchrec.classifiers.structural.descriptors import MatchingConstants, compute_descriptors
+from sketchrec.classifiers.structural.ink_distance import compute_ink_distance
 from sketchrec.geometry.primitives import ARC, ELLIPSE
 from tests.classifiers.structural.shapes import build_arc, build_lines
 
@@ -27,7 +27,7 @@ SEEDS = st.integers(0, 2**32 - 1)
 
 def match_symbols(primitives, **parameters):
     """Match symbol 0 against symbol 1, with the paper's method unless `parameters` enable a repair."""
-    descriptors = compute_descriptors(primitives)
+    descriptors = compute_descriptors(primitives, MatchingConstants())
     options = Correspondences(**PAPER | parameters).get_cost_options()
     costs, rotations, assignments = match_descriptor_pairs(
         descriptors, descriptors, np.array([[0, 1]]), options
@@ -123,9 +123,16 @@ def test_neighbors_add_cost_only_at_a_changed_junction():
         pytest.param([(-60, -10), (-10, 60)], 1, 0, id="split"),
         pytest.param([(-60j, 60j)], 1j, 0, id="rotated"),
         pytest.param([(-60 + 7j, 60 + 7j)], 1, 7, id="parallel"),
-        pytest.param([(-60j, 60j)], 1, math.hypot(60 / math.sqrt(3), ORIENTATION_SCALE), id="perpendicular"),
+        pytest.param(
+            [(-60j, 60j)],
+            1,
+            math.hypot(60 / math.sqrt(3), MatchingConstants().orientation_scale),
+            id="perpendicular",
+        ),
     ],
 )
 def test_ink_distance_of_known_outlines(other, rotation, expected):
-    first, second = compute_descriptors(build_lines([(-60, 60)], other)).samples
-    assert compute_ink_distance(first, second, complex(rotation), 1e9) == pytest.approx(expected, abs=0.1)
+    first, second = compute_descriptors(build_lines([(-60, 60)], other), MatchingConstants()).samples
+    assert compute_ink_distance(
+        first, second, complex(rotation), 1e9, MatchingConstants().orientation_scale
+    ) == pytest.approx(expected, abs=0.1)

@@ -1,9 +1,13 @@
 import numpy as np
 
 from sketchrec.classifiers.structural.correspondences import Correspondences
-from sketchrec.classifiers.structural.descriptors import compute_descriptors
+from sketchrec.classifiers.structural.descriptors import MatchingConstants, compute_descriptors
 from sketchrec.classifiers.structural.references import average_outlines, build_references, select_medoids
-from sketchrec.classifiers.structural.shortlist import compute_signatures, select_candidates
+from sketchrec.classifiers.structural.shortlist import (
+    SignatureConstants,
+    compute_signatures,
+    select_candidates,
+)
 from sketchrec.geometry.primitives import ELLIPSE
 from tests.classifiers.structural.shapes import (
     SHAPES,
@@ -61,7 +65,9 @@ def test_identical_examples_share_one_medoid():
 def test_shortlist_ranks_the_rotated_shape_first():
     rotated = [[stroke * np.exp(2j) for stroke in distort_strokes(shape, 1)] for shape in SHAPES.values()]
     signatures, references = (
-        compute_signatures(compute_descriptors(extract_primitives(*shapes)))
+        compute_signatures(
+            compute_descriptors(extract_primitives(*shapes), MatchingConstants()), SignatureConstants()
+        )
         for shapes in (rotated, SHAPES.values())
     )
     classes = np.arange(len(SHAPES))

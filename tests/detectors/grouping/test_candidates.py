@@ -9,16 +9,16 @@ from scipy.special import expit
 
 from sketchrec.columns import decode_boxes
 from sketchrec.detectors.grouping.candidates import (
-    EDGE_WEIGHT,
+    CandidateConstants,
     CandidateProposal,
     compute_costs,
     prune_groups,
 )
 from sketchrec.detectors.grouping.membership import build_membership, encode_ink, match_groups
-from sketchrec.detectors.grouping.neighbors import connect_segments
-from sketchrec.detectors.grouping.segments import split_strokes
+from sketchrec.detectors.grouping.neighbors import ProbeConstants, connect_segments
+from sketchrec.detectors.grouping.segments import SegmentConstants, split_strokes
 from sketchrec.detectors.grouping.selection import select_disjoint_groups
-from sketchrec.detectors.grouping.shape_features import GROUP_MAP_SHAPE, GroupInk
+from sketchrec.detectors.grouping.shape_features import GroupInk, ShapeConstants
 from sketchrec.detectors.grouping.shapes import compute_noisy_label_gradient
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.neural.losses import compute_cross_entropy_gradient
@@ -37,14 +37,17 @@ def test_costs_are_negative_log_likelihoods(seed):
         generator.uniform(-3, 3, len(graph.sources)),
     )
     affinities = noise + noise[graph.reverse_edges]
-    costs = compute_costs(graph, symbol_logits, affinities)
+    costs = compute_costs(graph, symbol_logits, affinities, CandidateConstants())
     groups = CandidateProposal().propose_groups(costs, 6)
     expected = []
     for group in groups:
         is_inside = np.isin(graph.sources, group), np.isin(graph.targets, group)
         joined = np.log(expit(affinities[is_inside[0] & is_inside[1]])).sum() / 2
         cut = np.log(expit(-affinities[is_inside[0] & ~is_inside[1]])).sum()
-        expected.append(-np.log(expit(symbol_logits[list(group)])).sum() - EDGE_WEIGHT * (joined + cut))
+        expected.append(
+            -np.log(expit(symbol_logits[list(group)])).sum()
+            - CandidateConstants().edge_weight * (joined + cut)
+        )
     assert groups and max(expected) < CandidateProposal().cost_limit
     np.testing.assert_allclose(list(groups.values()), expected, atol=1e-9)
     np.testing.assert_allclose(
@@ -55,10 +58,16 @@ def test_costs_are_negative_log_likelihoods(seed):
 def test_large_symbols_with_interleaved_strokes_are_the_cheapest_candidates():
     starts = [(index // 2, 2 * (index % 2)) for index in range(60)]
     graph = connect_segments(
-        split_strokes(Sketch.from_strokes([[[x, y], [x, y + 1]] for x, y in starts]), np.inf), 6
+        split_strokes(
+            Sketch.from_strokes([[[x, y], [x, y + 1]] for x, y in starts]), np.inf, SegmentConstants()
+        ),
+        6,
+        ProbeConstants(),
     )
     affinities = np.where(graph.sources % 2 == graph.targets % 2, 5.0, -5.0)
-    groups = CandidateProposal().propose_groups(compute_costs(graph, np.full(60, 5.0), affinities), 45)
+    groups = CandidateProposal().propose_groups(
+        compute_costs(graph, np.full(60, 5.0), affinities, CandidateConstants()), 45
+    )
     assert set(list(groups)[:2]) == {tuple(range(0, 60, 2)), tuple(range(1, 60, 2))}
 
 
@@ -68,7 +77,7 @@ def test_pruning_keeps_the_cheapest_groups_of_each_segment():
 
 
 def test_ink_of_groups_has_merged_spans_and_a_margin():
-    segments = split_strokes(Sketch.from_strokes(STROKES), 0.07)
+    segments = split_strokes(Sketch.from_strokes(STROKES), 0.07, SegmentConstants())
     table = pa.table(encode_ink(build_membership([(0, 1), (2,), (0, 2, 3)], 4), segments, 1.0))
     spans = [[tuple(span.values()) for span in row] for row in table["spans"].to_pylist()]
     assert spans == [[(0, 0, 2)], [(0, 2, 4)], [(0, 0, 1), (0, 2, 4), (1, 0, 2)]]
@@ -79,21 +88,24 @@ def test_groups_match_the_symbol_that_they_overlap_most():
     sketch = Sketch.from_strokes(STROKES)
     symbols = [sketch.build_symbol("A", [[0, 0, 1]]), sketch.build_symbol("B", [[0, 1, 4]])]
     membership = build_membership([(0,), (0, 1, 2), (3,)], 4)
-    indices, overlaps = match_groups(membership, split_strokes(sketch, 0.07), symbols)
+    indices, overlaps = match_groups(membership, split_strokes(sketch, 0.07, SegmentConstants()), symbols)
     assert indices.tolist() == [0, 1, -1]
     assert overlaps.tolist() == [1, pytest.approx(2 / 3), 0]
 
 
 def compute_group_features(strokes, groups):
-    graph = connect_segments(split_strokes(Sketch.from_strokes(strokes), 0.07), 6)
-    return GroupInk.from_groups(graph, build_membership(groups, len(graph.segments)))
+    graph = connect_segments(
+        split_strokes(Sketch.from_strokes(strokes), 0.07, SegmentConstants()), 6, ProbeConstants()
+    )
+    return GroupInk.from_groups(graph, build_membership(groups, len(graph.segments)), ShapeConstants())
 
 
 def test_maps_hold_the_orientation_and_the_ends_of_the_members_only():
     features = compute_group_features(STROKES, [(0,), (3,), (0, 1, 2)]).compute_features(
         np.arange(3), np.tile(np.eye(2), (3, 1, 1))
     )
-    totals = (features[:, : np.prod(GROUP_MAP_SHAPE)] ** 2).reshape(3, GROUP_MAP_SHAPE[0], -1).sum(axis=2)
+    map_shape = ShapeConstants().map_shapes[0]
+    totals = (features[:, : np.prod(map_shape)] ** 2).reshape(3, map_shape[0], -1).sum(axis=2)
     # Channels: horizontal, diagonal, vertical, antidiagonal, stroke ends, cut ends.
     assert (totals > 0.1).astype(int).tolist() == [[1, 0, 0, 0, 1, 1], [0, 0, 1, 0, 1, 0], [1, 0, 1, 0, 1, 0]]
 

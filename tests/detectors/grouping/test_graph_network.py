@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+from sketchrec.detectors.grouping.affinities import GraphConstants
 from sketchrec.detectors.grouping.graph_features import compute_graph_input
-from sketchrec.detectors.grouping.graph_network import SUM_WEIGHT, classify_graph, sample_network
+from sketchrec.detectors.grouping.graph_network import classify_graph, sample_network
 from sketchrec.neural.adamw import AdamW
 from sketchrec.neural.tape import Tape
 from tests.detectors.grouping.graphs import build_random_graph
 
 LAYER_COUNT = 2
+SUM_WEIGHT = 0.2
 
 
 def compute_reference_logits(network, graph):
@@ -34,7 +36,7 @@ def compute_reference_logits(network, graph):
 
 @pytest.fixture(scope="module")
 def graph():
-    return compute_graph_input(build_random_graph(0))
+    return compute_graph_input(build_random_graph(0), GraphConstants().resolution)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def network(graph):
 
 
 def test_logits_match_the_reference(network, graph):
-    nodes, edges = classify_graph(Tape(network), graph)
+    nodes, edges = classify_graph(Tape(network), graph, SUM_WEIGHT)
     node_logits, edge_logits = compute_reference_logits(network, graph)
     np.testing.assert_allclose(nodes.value, node_logits, atol=1e-4)
     np.testing.assert_allclose(edges.value, edge_logits, atol=1e-4)
@@ -52,7 +54,7 @@ def test_logits_match_the_reference(network, graph):
 def test_gradients_match_finite_differences(network, graph):
     generator = np.random.default_rng(1)
     tape = Tape.for_training(optimizer := AdamW(network, 0, 0))
-    outputs = classify_graph(tape, graph)
+    outputs = classify_graph(tape, graph, SUM_WEIGHT)
     weights = [generator.standard_normal(output.value.shape, np.float32) for output in outputs]
     tape.backpropagate(dict(zip(outputs, weights, strict=True)))
 

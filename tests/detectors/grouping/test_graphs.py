@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sketchrec.detectors.grouping import graph_examples
 from sketchrec.detectors.grouping.augmentation import augment_graph, sample_linear_maps
 from sketchrec.detectors.grouping.graph_examples import GraphExample, merge_examples, split_example
-from sketchrec.detectors.grouping.neighbors import connect_segments
-from sketchrec.detectors.grouping.segments import Segmentation, split_strokes
+from sketchrec.detectors.grouping.neighbors import ProbeConstants, connect_segments
+from sketchrec.detectors.grouping.segments import Segmentation, SegmentConstants, split_strokes
 from sketchrec.sketch import Sketch, merge_spans
 from sketchrec.step import Batch
 from tests.detectors.grouping.graphs import build_random_graph, get_edge_set
@@ -22,7 +22,7 @@ CORNER = [[0, 0], [5, 0], [10, 0], [10, 5], [10, 10]]
 
 def test_stroke_is_split_at_its_corner():
     sketch = Sketch.from_strokes([CORNER, [[3, 3]]])
-    segments = split_strokes(sketch, 0.07)
+    segments = split_strokes(sketch, 0.07, SegmentConstants())
     assert segments.spans.tolist() == [[0, 0, 2], [0, 2, 5], [1, 0, 1]]
     assert segments.is_cut.tolist() == [[False, True], [True, False], [False, False]]
     np.testing.assert_allclose(segments.lengths, [0.5**0.5, 0.5**0.5, 0], atol=1e-4)
@@ -32,7 +32,7 @@ def test_stroke_is_split_at_its_corner():
 @given(st.integers(0, 1000), st.sampled_from([0.02, 0.3, np.inf]))
 def test_segments_partition_the_points(seed, tolerance):
     sketch = Sketch.from_strokes(sample_strokes(seed))
-    spans = split_strokes(sketch, tolerance).spans
+    spans = split_strokes(sketch, tolerance, SegmentConstants()).spans
     assert np.sum(spans[:, 2] - spans[:, 1]) == len(sketch.points)
     np.testing.assert_array_equal(merge_spans(spans), sketch.get_stroke_spans())
 
@@ -47,7 +47,9 @@ def test_strokes_are_split_only_if_labels_split_them(stop, expected_count):
 
 def test_parallel_lines_are_connected_to_the_adjacent_ones_at_their_distance():
     lines = [[[0, row], [10, row]] for row in (0, 1, 3, 7, 8, 10)]
-    graph = connect_segments(split_strokes(Sketch.from_strokes(lines), np.inf), 3)
+    graph = connect_segments(
+        split_strokes(Sketch.from_strokes(lines), np.inf, SegmentConstants()), 3, ProbeConstants()
+    )
     assert {(0, 1), (1, 2), (2, 3)} <= get_edge_set(graph)
     assert (0, 5) not in get_edge_set(graph)
     rows = np.array([0, 1, 3, 7, 8, 10])
@@ -56,7 +58,9 @@ def test_parallel_lines_are_connected_to_the_adjacent_ones_at_their_distance():
 
 
 def test_edge_count_of_coincident_strokes_is_linear():
-    graph = connect_segments(split_strokes(Sketch.from_strokes([[[1, 1]]] * 2000), np.inf), 6)
+    graph = connect_segments(
+        split_strokes(Sketch.from_strokes([[[1, 1]]] * 2000), np.inf, SegmentConstants()), 6, ProbeConstants()
+    )
     assert 2000 <= len(graph.sources) < 20 * 2000
 
 
@@ -97,7 +101,11 @@ def test_merged_examples_keep_their_edges_and_strokes():
 def test_large_example_is_split_into_regions_with_most_of_its_edges(monkeypatch):
     monkeypatch.setattr(graph_examples, "EDGE_COUNT_LIMIT", 1000)
     starts = np.random.default_rng(0).uniform(0, 30, (500, 1, 2))
-    graph = connect_segments(split_strokes(Sketch.from_strokes(starts + np.eye(2)), np.inf), 6)
+    graph = connect_segments(
+        split_strokes(Sketch.from_strokes(starts + np.eye(2)), np.inf, SegmentConstants()),
+        6,
+        ProbeConstants(),
+    )
     parts = split_example(build_example(graph))
     assert sorted(np.concatenate([part.symbol_indices for part in parts])) == list(range(500))
     edge_counts = [len(part.graph.sources) for part in parts]

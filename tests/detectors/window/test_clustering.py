@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
-from sketchrec.detectors.window import mixture as mixture_module
 from sketchrec.detectors.window.clustering import WindowClustering
-from sketchrec.detectors.window.mixture import Links, Mixture, fit_mixture
+from sketchrec.detectors.window.mixture import Links, Mixture, MixtureConstants, fit_mixture
 from sketchrec.detectors.window.selection import DetectionSelection
 
 
@@ -12,13 +11,12 @@ def build_squares(positions):
     return np.array([(x, 0, x + 1, 1) for x in positions], float).reshape(-1, 4)
 
 
-def test_weighted_mixture_equals_scikit_learn_on_repeated_rows(monkeypatch):
-    monkeypatch.setattr(mixture_module, "DEVIATION_FLOOR", 0.0)
+def test_weighted_mixture_equals_scikit_learn_on_repeated_rows():
     generator = np.random.default_rng(0)
     boxes = generator.normal(build_squares([0] * 60 + [0.6] * 40), 0.2)
     weights, is_second = generator.integers(1, 4, 100), np.arange(100) >= 60
     links = Links(np.tile(np.arange(100), 2), np.repeat([0, 1], 100), np.append(~is_second, is_second) * 1.0)
-    actual, _ = fit_mixture(boxes, weights, links, 2)
+    actual, _ = fit_mixture(boxes, weights, links, 2, MixtureConstants(deviation_floor=0.0))
     expected = GaussianMixture(2, covariance_type="diag", tol=1e-9, means_init=build_squares([0, 0.6]))
     expected.fit(np.repeat(boxes, weights, axis=0))
     np.testing.assert_allclose(actual.means, expected.means_, atol=5e-3)

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sketchrec.detectors.window.box_model import MAP_SHAPE, Views
+from sketchrec.detectors.window.box_model import BoxConstants, Views
 from sketchrec.detectors.window.cropping import IndexedInk
+from sketchrec.detectors.window.scanning import POINT_SPACING
 from sketchrec.detectors.window.shapes import select_shapes
 from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.boxes import compute_iou
@@ -54,7 +55,7 @@ def test_cropped_ink_equals_the_reference(seed):
 
 def test_resampled_ink_omits_the_steps_to_an_outlier():
     ink = build_ink([[(0, 0), (1, 0), (1e12, 0), (2, 0), (3, 0)]])
-    indexed = IndexedInk.from_resampled_strokes(ink.points, ink.stroke_offsets, 1.0)
+    indexed = IndexedInk.from_resampled_strokes(ink.points, ink.stroke_offsets, 1.0, POINT_SPACING)
     _, lengths, _ = indexed.find_runs(np.array([[-1, -1, 2e12, 1]]))
     assert sorted(lengths) == [1, 48, 48]
 
@@ -66,13 +67,15 @@ def test_shapes_cover_a_rare_size_and_ignore_an_outlier():
 
 def test_edge_targets_decode_to_the_target_box_in_every_view():
     boxes, targets = np.tile([1.0, 2, 5, 4], (8, 1)), np.tile([1.5, 1.8, 5.2, 4.5], (8, 1))
-    views = Views.from_boxes(boxes, 0.2, np.arange(8))
+    views = Views.from_boxes(boxes, 0.2, np.arange(8), BoxConstants())
     np.testing.assert_allclose(views.decode_boxes(np.log(views.encode_edges(targets) + 1e-12)), targets)
 
 
 @pytest.mark.parametrize(("symmetry_index", "channel"), [(0, 0), (4, 2)])
 def test_view_shows_the_orientation_of_a_line_and_no_endpoint_at_a_cut(symmetry_index, channel):
-    ink = IndexedInk.from_resampled_strokes(np.array([[-9.0, 0], [9, 0]]), np.array([0, 2]), 1.0)
-    views = Views.from_boxes(np.array([[-1.0, -1, 1, 1]]), 0.2, np.array([symmetry_index]))
-    maps = views.compute_features(ink, 1.0)[0, :-2].reshape(MAP_SHAPE)
+    ink = IndexedInk.from_resampled_strokes(
+        np.array([[-9.0, 0], [9, 0]]), np.array([0, 2]), 1.0, POINT_SPACING
+    )
+    views = Views.from_boxes(np.array([[-1.0, -1, 1, 1]]), 0.2, np.array([symmetry_index]), BoxConstants())
+    maps = views.compute_features(ink, 1.0)[0, :-2].reshape(views.constants.map_shape)
     assert np.flatnonzero(maps.sum(axis=(1, 2))).tolist() == [channel]

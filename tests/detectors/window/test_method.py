@@ -7,10 +7,10 @@ from schemas.tables import BOX_COLUMNS, DETECTIONS
 from sketchrec.columns import decode_boxes, decode_matrix
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.detectors.window.frames import normalize_boxes
-from sketchrec.detectors.window.scanning import WindowScan
+from sketchrec.detectors.window.scanning import POINT_SPACING, WindowScan
 from sketchrec.errors import InputError
 from sketchrec.geometry.boxes import compute_iou
-from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.metrics.detection_matching import match_predictions
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
@@ -68,9 +68,9 @@ def test_windows_overlap_by_at_most_the_limit(tables):
 
 
 def test_window_features_are_the_match_vectors_of_the_cropped_ink(recognizer, sketches, tables):
-    frame, offsets = normalize_points(sketches[12]), sketches[12].stroke_offsets
+    frame, offsets = normalize_points(sketches[12], UnitConstants()), sketches[12].stroke_offsets
     ink = IndexedInk.from_resampled_strokes(
-        frame.points, offsets, recognizer.states_["windows"]["symbol_size"]
+        frame.points, offsets, recognizer.states_["windows"]["symbol_size"], POINT_SPACING
     )
     codewords = recognizer.states_["window_codebook"]["codewords"]
     expected = [
@@ -87,7 +87,7 @@ def test_window_features_are_the_match_vectors_of_the_cropped_ink(recognizer, sk
 def test_training_windows_overlap_their_symbol_or_none(recognizer, sketches):
     sketch, states = sketches[0], recognizer.states_
     table = WindowScan().transform(Batch([sketch], states=states, is_training=True))
-    padding = states["windows"]["padding"] * normalize_points(sketch).unit
+    padding = states["windows"]["padding"] * normalize_points(sketch, UnitConstants()).unit
     ideal = np.array([symbol.box for symbol in sketch.symbols]) + padding * np.array([-1, -1, 1, 1])
     labels = table["training_label"].to_pylist()
     assert set(labels) == {None, *(symbol.label for symbol in sketch.symbols)}
@@ -167,4 +167,4 @@ def test_fit_subset_without_symbols_is_an_input_error():
     wire = label_strokes([[(0, 0), (90, 0)]], "wire")
     wire = replace(wire, symbols=(), background=wire.symbols)
     with pytest.raises(InputError, match="calibration"):
-        Recognizer("window").fit([symbol, wire], np.array([True, False]))
+        Recognizer("window").fit([symbol, wire], is_calibration=np.array([True, False]))

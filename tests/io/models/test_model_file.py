@@ -17,7 +17,7 @@ def recognizer():
 def test_header(recognizer, tmp_path):
     model_file.write_model(recognizer.build_model(), path := tmp_path / "model", corpus_key="key")
     header = model_file.parse_header(path.read_bytes(), path)
-    assert (header["format_version"], header["corpus_key"]) == (1, "key")
+    assert (header["format_version"], header["corpus_key"]) == (2, "key")
     assert header["classes"] == recognizer.classes_.tolist()
     assert header["parameters"]["zernike"]["order"] == 3
 
@@ -37,9 +37,9 @@ def test_any_damage_is_reported(recognizer, tmp_path):
 
 def test_newer_format_is_refused(recognizer, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "MODEL_FORMAT_VERSION", 2)
+        patch.setattr(model_file, "MODEL_FORMAT_VERSION", 3)
         save_model(recognizer, tmp_path / "model")
-    with pytest.raises(InputError, match="version 2, which is newer"):
+    with pytest.raises(InputError, match="version 3, which is newer"):
         load_model(tmp_path / "model")
 
 

@@ -29,7 +29,9 @@ function createStageTimes() {
 function createParameters() {
   const { parameters, seed, box_margin: boxMargin } = report.description;
   const rows = Object.entries(parameters).flatMap(([step, values]) =>
-    Object.entries(values).map(([name, value]) => [step, name, JSON.stringify(value)]),
+    Object.entries(values)
+      .filter(([name]) => !name.endsWith("constants"))
+      .map(([name, value]) => [step, name, JSON.stringify(value)]),
   );
   const columns = ["Step", "Parameter", "Value"].map((title, index) => ({
     title,
