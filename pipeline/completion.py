@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from sketchrec.io.models.model_file import MODEL_FORMAT_VERSION
 from tasks.runs.description import describe_layout, describe_run, summarize_stages
 from tasks.runs.plan import Plan
 from tasks.runs.records import RUN_FILE_NAME, save_run
@@ -28,6 +29,7 @@ def finish_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
         root,
         {
             **description,
+            "model_format_version": MODEL_FORMAT_VERSION,
             "manifest": plan.manifest.model_dump(mode="json", exclude_defaults=True),
             "corpus_root": plan.corpus_root,
             "artifact_directory": str(root),

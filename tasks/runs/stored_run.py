@@ -14,11 +14,12 @@ lazy import pyarrow.compute as pc
 from sketchrec.errors import InputError
 from tasks.storage.artifact import Artifact
 from tasks.storage.layout import FOLDS_NAME, MODEL_NAME, STAGES
+lazy from sketchrec.io.models.migration import migrate_format_1
 lazy from sketchrec.io.models.model_file import read_model
 lazy from sketchrec.model import Model
 lazy from sketchrec.registry import get_method
 lazy from sketchrec.sketch import Sketch
-lazy from sketchrec.step import State
+lazy from sketchrec.step import Parameters, State
 lazy from tasks.storage.catalog import Catalog
 lazy from tasks.storage.shards import Location
 lazy from tasks.storage.step_rows import load_index, load_states, read_step_table
@@ -63,6 +64,19 @@ class StoredRun:
     def artifacts(self) -> list[Artifact]:
         return [Artifact(self.root, name) for name in self.description["artifacts"]]
 
+    @property
+    def has_format_1(self) -> bool:
+        """Whether the parameters and states are those of model format 1, whose runs record no version."""
+        return "run_id" in self.description and "model_format_version" not in self.description
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """The values of all steps, in the current format."""
+        parameters = self.description["parameters"]
+        for method in self.description["methods"] if self.has_format_1 else ():
+            parameters = migrate_format_1(method, parameters, {})[0]
+        return parameters
+
     @contextmanager
     def open_files(self) -> Iterator[Self]:
         """Yield the run with its result files, even if a later run has replaced the published ones."""
@@ -105,7 +119,8 @@ class StoredRun:
     def load_step_table(self, method: str, step_name: str, sketch_ids: Sequence[str]) -> pa.Table:
         folds = self.layout["steps"][method]
         if step_name not in folds[0]:
-            return self._applied_model.compute_tables(self.load_sketches(sketch_ids))[step_name]
+            model = self.load_model(method, sketch_ids[0])
+            return model.compute_tables(self.load_sketches(sketch_ids))[step_name]
         locations = []
         for sketch_id, row in zip(sketch_ids, self.catalog.find_indices(sketch_ids), strict=True):
             index = self.load_index(folds[self.fold_by_sketch.get(sketch_id, 0)][step_name])
@@ -123,5 +138,7 @@ class StoredRun:
             return self._applied_model
         names = self.layout["states"][method][self.fold_by_sketch.get(sketch_id, 0)]
         states = load_states({step_name: Artifact(self.root, name) for step_name, name in names.items()})
-        configured = get_method(method).configure_steps(self.description["parameters"])
+        configured = get_method(method).configure_steps(self.parameters)
+        if self.has_format_1:
+            states = dict(migrate_format_1(method, self.description["parameters"], states)[1])
         return Model(configured, box_margin=self.description["box_margin"], states=states)

@@ -116,3 +116,4 @@ def test_a_new_run_replaces_a_released_result_and_compares_with_it(workspace):
     assert not workspace.read_results("result")["detections.parquet"]
     difference = json.loads(run_audit(workspace, "diff", released_id, "result", "--json"))
     assert difference["sketches"] == {"added": [], "removed": [], "changed": []}
+    assert {row["name"] for row in difference["parameters"]} <= {"example_counts", "methods", "manifest.path"}

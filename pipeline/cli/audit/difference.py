@@ -51,7 +51,7 @@ def collect_settings(run: StoredRun, steps: set[str]) -> dict[str, Any]:
         **{f"manifest.{key}": value for key, value in content["manifest"].items()},
         **{
             f"{step}.{key}": value
-            for step, values in content["parameters"].items()
+            for step, values in run.parameters.items()
             if step in steps
             for key, value in values.items()
         },
