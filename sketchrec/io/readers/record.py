@@ -45,6 +45,8 @@ class Record:
 
     The arrays are laid out as in `Sketch`, and `points` is writable. `named_spans` holds the ink that
     corrections can name by identifier. `identity` and `background` are set by previously ingested tables.
+    `has_new_indices` says that the first release numbered the strokes or points of this sketch differently,
+    so that spans in a label file are ambiguous without an `ink_digest`.
     """
 
     points: np.ndarray
@@ -56,6 +58,7 @@ class Record:
     named_spans: Mapping[str, Span] = field(default_factory=dict)
     identity: Identity | None = None
     background: Sequence[Group] = ()
+    has_new_indices: bool = False
 
 
 class InkFile(NamedTuple):
