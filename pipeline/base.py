@@ -15,11 +15,11 @@ from pipeline.configuration import read_configuration
 from pipeline.luigi_defaults import apply_defaults
 from pipeline.planning import ResolvePlan, compute_input_signature
 from sketchrec.errors import InputError
+from sketchrec.io.result_files import RUN_FILE_NAME
 from sketchrec.io.sources.resolution import get_corpus_name
 from tasks.execution.executors import close_executors
 from tasks.runs.checks import check_rejections
 from tasks.runs.plan import Plan
-from tasks.runs.records import RUN_FILE_NAME
 from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME
 from tasks.stages.base import Stage
 from tasks.stages.ingestion import IngestFiles

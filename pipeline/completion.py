@@ -6,9 +6,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from sketchrec.io.models.model_file import MODEL_FORMAT_VERSION
+from sketchrec.io.result_files import RUN_FILE_NAME
+from sketchrec.utils.file_digest import hash_file
 from tasks.runs.description import describe_layout, describe_run, summarize_stages
 from tasks.runs.plan import Plan
-from tasks.runs.records import RUN_FILE_NAME, save_run
+from tasks.runs.records import save_run
 from tasks.runs.summary import format_closing_summary
 from tasks.stages.base import Stage, get_artifact_names
 from tasks.stages.ingestion import IngestFiles
@@ -36,6 +38,7 @@ def finish_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
             "output_path": str(plan.output_path),
             "artifacts": [*filter(None, source_names), *stage_names],
             "files": {name: path.relative_to(root / STAGES).as_posix() for name, path in files.items()},
+            "checksums": {name: hash_file(path)[1] for name, path in files.items()},
             "example_counts": plan.example_counts,
             "layout": describe_layout(plan),
         },

@@ -6,12 +6,11 @@ from typing import Any
 import orjson
 
 from sketchrec.errors import InputError
+from sketchrec.io.result_files import RUN_FILE_NAME
 from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import create_temporary_path
 from tasks.storage.keys import hash_value
 from tasks.storage.layout import RUNS
-
-RUN_FILE_NAME = "run.json"
 
 
 def save_run(root: Path, content: dict[str, Any]) -> StoredRun:
