@@ -26,7 +26,7 @@ from tasks.storage.step_rows import load_states
 lazy from sketchrec.metrics.summary import format_summary
 
 INGESTION_NAMES = ("sketches.parquet", "symbols.parquet", "background.parquet", "rejections.parquet")
-PREDICTION_NAMES = ("classifications.parquet", "detections.parquet", "report.html")
+PREDICTION_NAMES = ("classifications.parquet", "detections.parquet", "review.parquet", "report.html")
 
 
 def create_output_directory_parameter() -> luigi.Parameter:

@@ -74,6 +74,15 @@ DETECTIONS = build_schema(
     ("spans", SPANS),
     ("alternatives", ALTERNATIVES),
 )
+# `confidence` is the probability that the sketch's whole result is right. `reason` is null without a doubt.
+REVIEW = build_schema(
+    ("method", pa.string()),
+    ("fold", pa.int32()),
+    ("sketch_id", pa.string()),
+    ("confidence", pa.float64()),
+    ("reason", pa.string()),
+    ("needs_review", pa.bool_()),
+)
 LEARNING_CURVE = CLASSIFICATIONS.insert(2, pa.field("example_count", pa.int32()))
 # The state of a fitted step, or a model file: `data` holds the array's bytes in C order.
 ARRAYS = build_schema(

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from sketchrec.errors import InputError
 from sketchrec.learning.grouped_split import select_calibration
 from sketchrec.learning.visibility import Visibility, get_visible_sketches
+from sketchrec.review import derive_review, flag_review
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, ClassifierStep, FittedStep, Method, State, Step
 
@@ -59,15 +60,21 @@ class Model:
         return model
 
     def compute_tables(self, sketches: Sequence[Sketch]) -> dict[str, pa.Table]:
-        """Return the table of every step that the prediction depends on, by step name."""
-        return self._run_steps([self.method.last_step.name], sketches, {})
+        """Return the table of every step that an output depends on, by step name."""
+        return self._run_steps(self.method.output_step_names, sketches, {})
 
     def compute_predictions(self, sketches: Sequence[Sketch]) -> pa.Table:
-        return self.compute_tables(sketches)[self.method.last_step.name]
+        name = self.method.prediction_step.name
+        return self._run_steps([name], sketches, {})[name]
+
+    def compute_review(self, sketches: Sequence[Sketch]) -> pa.Table:
+        if name := self.method.review_step:
+            return flag_review(self._run_steps([name], sketches, {})[name])
+        return flag_review(derive_review(self.compute_predictions(sketches), self.method.kind, len(sketches)))
 
     def compute_probabilities(self, sketches: Sequence[Sketch]) -> np.ndarray:
         """Return a classifier's probabilities, of shape (symbol_count, class_count)."""
-        if not isinstance(step := self.method.last_step, ClassifierStep):
+        if not isinstance(step := self.method.prediction_step, ClassifierStep):
             raise InputError(f"method {self.method.name!r} is a detector; read `alternatives` from `predict`")
         options = self.visibility.get_transform_options(step, has_training_rows=False)
         visible = get_visible_sketches(sketches, self.method.kind, options)

@@ -83,12 +83,16 @@ class Recognizer(MethodEstimator):
         return self._store_model(model.fit_steps(training, flags, thread_count))
 
     def transform(self, sketches: Iterable[Sketch]) -> dict[str, pa.Table]:
-        """Return the table of every step that the prediction depends on, by step name."""
+        """Return the table of every step that the predictions or the review depend on, by step name."""
         return self.build_model(sketches := list(sketches)).compute_tables(sketches)
 
     def predict(self, sketches: Iterable[Sketch]) -> pa.Table:
         """Return one row per classified symbol or detection. `sketch_index` is an index into `sketches`."""
         return self.build_model(sketches := list(sketches)).compute_predictions(sketches)
+
+    def review(self, sketches: Iterable[Sketch]) -> pa.Table:
+        """Return one row per sketch: `sketch_index`, `confidence`, `reason` and `needs_review`."""
+        return self.build_model(sketches := list(sketches)).compute_review(sketches)
 
     def predict_proba(self, sketches: Iterable[Sketch]) -> np.ndarray:
         """Return a classifier's probabilities, of shape (symbol_count, len(classes_))."""

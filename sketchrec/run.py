@@ -15,9 +15,9 @@ class Run(Protocol):
 
     Attributes:
         directory: Holds the tables of `schemas.tables`: `sketches`, `symbols`, `rejections`,
-            `classifications` and `detections` (`.parquet`; possibly empty), and for an evaluation also
-            `folds` and `learning_curve`. The rows of one method, and within them the rows of one sketch, are
-            contiguous. The report also finds the files that `sketchrec.metrics` wrote there.
+            `classifications`, `detections` and `review` (`.parquet`; possibly empty), and for an evaluation
+            also `folds` and `learning_curve`. The rows of one method, and within them the rows of one sketch,
+            are contiguous. The report also finds the files that `sketchrec.metrics` wrote there.
         description: A JSON object with the keys `task`, `corpus` (its name), `is_synthetic`, `protocol` (one
             sentence), `is_writer_independent`, `seed`, `box_margin`, `methods` (name to kind), `parameters`
             (step name to values), `counts` (`files`, `skipped_files`, `sketches`, `duplicate_sketches`,

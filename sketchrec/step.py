@@ -151,7 +151,7 @@ class FittedStep(Step):
 
 
 class ClassifierStep(FittedStep):
-    """The last step of a classification method. Its state holds the sorted labels as `classes`."""
+    """The prediction step of a classification method. Its state holds the sorted labels as `classes`."""
 
     def predict_proba(self, batch: Batch) -> np.ndarray:
         """Return class probabilities of shape (symbol_count, class_count)."""
@@ -174,8 +174,10 @@ class ClassifierStep(FittedStep):
 class Method:
     """A recognition method: its step classes in execution order, and their parameter values by step name.
 
-    The last step of a classification method is a `ClassifierStep`. The last step of a detection method emits
-    `sketch_index` and the columns of `schemas.tables.DETECTIONS` from `label` on, in source units.
+    The prediction step of a classification method is a `ClassifierStep`. That of a detection method emits
+    `sketch_index` and the columns of `schemas.tables.DETECTIONS` from `label` on, in source units. It is the
+    last step but for `review_step`, which emits one row per sketch: `sketch_index`, `confidence` (float64)
+    and `reason` (a string of `sketchrec.review`, or null).
     `candidate_step` names the step whose rows are a detector's scored candidates: the box columns, `label`
     (null for background) and `score`, plus `spans` if candidates are groups of ink. The registry sets
     `name`.
@@ -186,6 +188,7 @@ class Method:
     candidate_step: str | None = None
     name: str = ""
     parameters: Parameters = field(default_factory=dict)
+    review_step: str | None = None
 
     @cached_property
     def steps(self) -> dict[str, Step]:
@@ -208,8 +211,17 @@ class Method:
         return [step_class.name for step_class in self.step_classes]
 
     @property
-    def last_step(self) -> Step:
-        return self.steps[self.step_names[-1]]
+    def extra_outputs(self) -> dict[str, str]:
+        """The names of the steps after the prediction step, by the name of the table that each one fills."""
+        return {"review": self.review_step} if self.review_step else {}
+
+    @property
+    def prediction_step(self) -> Step:
+        return self.steps[[name for name in self.step_names if name not in self.extra_outputs.values()][-1]]
+
+    @property
+    def output_step_names(self) -> list[str]:
+        return [self.prediction_step.name, *self.extra_outputs.values()]
 
     def configure_steps(self, parameters: Parameters) -> Self:
         """Return the method with `parameters`, or raise `InputError`. Entries of other steps are ignored."""

@@ -5,6 +5,7 @@ import pytest
 
 from sketchrec import Recognizer, Sketch, load_model, save_model
 from sketchrec.registry import METHOD_MODULES, get_method
+from sketchrec.review import REASONS
 from sketchrec.synthetic.circuits import generate_sketches
 
 DEGENERATE_STROKES = [
@@ -39,6 +40,16 @@ def test_scores_are_probabilities_and_empty_batches_keep_the_schema(recognizer, 
     scores = predictions["score"].to_numpy()
     assert len(scores) and np.all((scores >= 0) & (scores <= 1))
     assert recognizer.predict([]).equals(predictions.slice(0, 0))
+
+
+def test_review_has_one_row_per_sketch(recognizer, sketches):
+    review = recognizer.review(sketches)
+    assert review["sketch_index"].to_pylist() == list(range(len(sketches)))
+    for row in review.to_pylist():
+        assert 0 <= row["confidence"] <= 1
+        assert row["needs_review"] == (row["confidence"] < 0.9)
+        assert row["reason"] in (REASONS if row["needs_review"] else (*REASONS, None))
+    assert recognizer.review([]).equals(review.slice(0, 0))
 
 
 def test_model_file_round_trip(recognizer, sketches, tmp_path):

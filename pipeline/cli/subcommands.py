@@ -104,7 +104,7 @@ def run_draw(arguments: Namespace) -> None:
             step_names = get_method(method).step_names
             stages |= {label: (method, name) for name in step_names for label in (name, f"{method}.{name}")}
             # A method's name denotes its result, even where one of its steps has the same name.
-            stages[method] = (method, step_names[-1])
+            stages[method] = (method, get_method(method).prediction_step.name)
         if arguments.stage not in stages:
             names = ", ".join(name for name in stages if "." not in name)
             raise InputError(f"the run has no stage {arguments.stage!r}; expected one of {names}")

@@ -25,7 +25,7 @@ def get_marker_path(method: str) -> Path:
 
 def compile_method(method: str) -> None:
     sketches = generate_sketches(2, 1, 0)
-    Model(get_method(method)).fit_steps(sketches).compute_predictions(sketches[:1])
+    Model(get_method(method)).fit_steps(sketches).compute_tables(sketches[:1])
     # The cache directory may be read-only. The marker only saves time.
     with suppress(OSError):
         (path := get_marker_path(method)).parent.mkdir(parents=True, exist_ok=True)

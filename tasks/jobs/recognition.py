@@ -4,13 +4,23 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import pyarrow as pa
+
 from sketchrec.io.models.model_file import read_model
+from sketchrec.model import Model
+from sketchrec.sketch import Sketch
 from tasks.jobs.isolation import write_rows
+from tasks.storage.nested_rows import nest_step_tables
 from tasks.storage.shards import Location, ShardSet
 from tasks.storage.sketch_rows import load_stored_sketches
 
 # The path is inside a content-addressed artifact, so its content never changes.
 load_cached_model = lru_cache(maxsize=2)(read_model)
+
+
+def compute_outputs(model: Model, sketches: Sequence[Sketch]) -> pa.Table:
+    tables = model.compute_tables(sketches)
+    return nest_step_tables({name: tables[name] for name in model.method.output_step_names}, len(sketches))
 
 
 def recognize_sketches(
@@ -28,5 +38,5 @@ def recognize_sketches(
             "recognition",
             digests,
             [None] * len(digests),
-            lambda indices: model.compute_predictions([sketches[index] for index in indices]),
+            lambda indices: compute_outputs(model, [sketches[index] for index in indices]),
         )

@@ -1,19 +1,22 @@
 """Assembly of the prediction tables of an output directory from per-sketch rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from schemas.tables import CLASSIFICATIONS, DETECTIONS, LEARNING_CURVE, REJECTIONS
+from schemas.tables import CLASSIFICATIONS, DETECTIONS, LEARNING_CURVE, REJECTIONS, REVIEW
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.step import MethodKind
+from sketchrec.review import derive_review, flag_review
+from sketchrec.step import Method, MethodKind
 from sketchrec.utils.chunks import iterate_chunks
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
 from tasks.storage.catalog import Catalog
+from tasks.storage.nested_rows import select_step_rows
 from tasks.storage.shards import ROWS_NAME
 from tasks.storage.step_rows import load_failures, load_index, read_step_table
 
@@ -23,13 +26,30 @@ SCHEMAS = {"classification": CLASSIFICATIONS, "detection": DETECTIONS}
 
 @dataclass(frozen=True)
 class Predictions:
-    """The artifact that holds one method's predictions for the catalog rows `rows`."""
+    """The artifact that holds one method's predictions for the catalog rows `rows`.
+
+    `extra_outputs` holds the same for the steps in `Method.extra_outputs`, by table name.
+    """
 
     method: str
     kind: MethodKind
     fold: int | None
     artifact: Artifact
     rows: np.ndarray
+    step_name: str = ""
+    extra_outputs: Mapping[str, Predictions] = field(default_factory=dict)
+
+    @classmethod
+    def from_artifacts(
+        cls, method: Method, fold: int | None, artifacts: Mapping[str, Artifact], rows: np.ndarray
+    ) -> Self:
+        """`artifacts` holds the artifact of each output step, by step name."""
+        extra_outputs = {
+            table_name: cls(method.name, method.kind, fold, artifacts[step_name], rows, step_name)
+            for table_name, step_name in method.extra_outputs.items()
+        }
+        step_name = method.prediction_step.name
+        return cls(method.name, method.kind, fold, artifacts[step_name], rows, step_name, extra_outputs)
 
 
 def write_tables(
@@ -49,6 +69,10 @@ def write_tables(
                 for part in (part for part in predictions if part.kind == kind):
                     for table, rows in iterate_predictions(catalog, part):
                         writer.write_table(complete_table(table, rows, part, catalog, labels, schema))
+        with pq.ParquetWriter(directory / "review.parquet", REVIEW, **PARQUET_OPTIONS) as writer:
+            for part in predictions:
+                for table, rows in iterate_reviews(catalog, part):
+                    writer.write_table(complete_table(table, rows, part, catalog, labels, REVIEW))
         if learning_curves is not None:
             tables = [load_learning_curve(part, catalog, labels) for part in learning_curves]
             write_table(
@@ -62,13 +86,27 @@ def write_tables(
         record["failed_sketch_count"] = len(failures["position"].unique())
 
 
+def iterate_step_tables(catalog: Catalog, part: Predictions) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Yield a step's rows for the sketches that did not fail, and the catalog row of each `sketch_index`."""
+    index = load_index(part.artifact)
+    finished = part.rows[[not index[catalog.digests[row]].failure for row in part.rows]]
+    for chunk in iterate_chunks(len(finished), CHUNK_SKETCH_COUNT):
+        table = read_step_table(part.artifact.root, [index[catalog.digests[row]] for row in finished[chunk]])
+        yield select_step_rows(table, part.step_name), finished[chunk]
+
+
 def iterate_predictions(catalog: Catalog, part: Predictions) -> Iterator[tuple[pa.Table, np.ndarray]]:
     """Yield tables of predictions, each with the catalog row of every prediction."""
-    index = load_index(part.artifact)
-    for chunk in iterate_chunks(len(part.rows), CHUNK_SKETCH_COUNT):
-        rows = part.rows[chunk]
-        if len(table := read_step_table(part.artifact.root, [index[catalog.digests[row]] for row in rows])):
+    for table, rows in iterate_step_tables(catalog, part):
+        if len(table):
             yield table, rows[table["sketch_index"].to_numpy()]
+
+
+def iterate_reviews(catalog: Catalog, part: Predictions) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Yield tables with one row per sketch, each with the catalog rows of its sketches."""
+    output = part.extra_outputs.get("review")
+    for table, rows in iterate_step_tables(catalog, output or part):
+        yield flag_review(table if output else derive_review(table, part.kind, len(rows))), rows
 
 
 def load_learning_curve(part: Predictions, catalog: Catalog, labels: pa.ChunkedArray) -> pa.Table:
@@ -91,7 +129,7 @@ def complete_table(
         "fold": pa.repeat(pa.scalar(part.fold, pa.int32()), len(table)),
         "sketch_id": catalog.table["sketch_id"].take(rows),
     }
-    if part.kind == "classification":
+    if "symbol_id" in schema.names:
         symbol_counts = catalog.table["symbol_count"].to_numpy()
         symbol_rows = compute_offsets(symbol_counts)[rows] + table["symbol_id"].to_numpy()
         columns["label"] = labels.take(pa.array(symbol_rows, mask=symbol_counts[rows] == 0))

@@ -55,10 +55,10 @@ def describe_run(plan: Plan, rejection_count: int | None = None) -> dict[str, An
 def describe_layout(plan: Plan) -> RunLayout:
     layout = RunLayout(sources=plan.sources, ingest=IngestFiles(plan).artifact.name)
     if plan.model:
-        last_step = get_method(plan.methods[0]).step_names[-1]
+        step_names = get_method(plan.methods[0]).output_step_names
         layout |= {
             "model": plan.model,
-            "steps": {plan.methods[0]: [{last_step: ApplyModel(plan).artifact.name}]},
+            "steps": {plan.methods[0]: [dict.fromkeys(step_names, ApplyModel(plan).artifact.name)]},
         }
     if plan.has_folds:
         layout |= {"folds": SplitFolds(plan).artifact.name, "states": {}, "steps": {}}

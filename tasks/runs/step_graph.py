@@ -76,7 +76,7 @@ class StepGraph:
                     fit_nodes[step.name] = self._add_fit_node(step, fold, fit_nodes)
             if plan.is_evaluation:
                 self.predictions.append(
-                    self._add_transform_nodes([method.last_step.name], fold.test, False, fit_nodes)
+                    self._add_transform_nodes(method.output_step_names, fold.test, False, fit_nodes)
                 )
 
         @cache

@@ -21,6 +21,7 @@ lazy from sketchrec.registry import get_method
 lazy from sketchrec.sketch import Sketch
 lazy from sketchrec.step import Parameters, State
 lazy from tasks.storage.catalog import Catalog
+lazy from tasks.storage.nested_rows import select_step_rows
 lazy from tasks.storage.shards import Location
 lazy from tasks.storage.step_rows import load_index, load_states, read_step_table
 
@@ -127,7 +128,7 @@ class StoredRun:
             if not (location := index.get(self.catalog.digests[row])):
                 raise InputError(f"stage {step_name} has no rows for {sketch_id}, which is not a test sketch")
             locations.append(location)
-        return read_step_table(self.root, locations)
+        return select_step_rows(read_step_table(self.root, locations), step_name)
 
     def load_states(self, method: str, sketch_id: str) -> dict[str, State]:
         return self.load_model(method, sketch_id).states

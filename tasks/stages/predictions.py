@@ -56,14 +56,17 @@ class WritePredictions(SingleArtifactStage):
     def list_predictions(self) -> list[Predictions]:
         plan = self.plan
         if plan.model:
-            method, rows = plan.methods[0], np.arange(len(get_catalog(self.plan).table))
-            return [Predictions(method, get_method(method).kind, None, ApplyModel(self.plan).artifact, rows)]
+            definition, rows = get_method(plan.methods[0]), np.arange(len(get_catalog(self.plan).table))
+            artifacts = dict.fromkeys(definition.output_step_names, ApplyModel(self.plan).artifact)
+            return [Predictions.from_artifacts(definition, None, artifacts, rows)]
         predictions = []
         for method in plan.methods:
             graph = get_step_graph(self.plan, method)
             for index, fold in enumerate(get_folds(self.plan)):
-                artifact = plan.get_artifact(graph.predictions[index][graph.method.last_step.name].name)
-                predictions.append(Predictions(method, graph.method.kind, index, artifact, fold.test))
+                artifacts = {
+                    name: plan.get_artifact(node.name) for name, node in graph.predictions[index].items()
+                }
+                predictions.append(Predictions.from_artifacts(graph.method, index, artifacts, fold.test))
         return predictions
 
     def list_curve_predictions(self) -> list[Predictions]:
@@ -84,7 +87,8 @@ class WritePredictions(SingleArtifactStage):
             stage for stage in self.requires() if isinstance(stage, TransformStage | ApplyModel)
         )
         indexes = [index for stage in per_sketch_stages for index in stage.get_artifacts()]
-        upstream = [part.artifact.name for part in (*predictions, *(curves or ()))]
+        extras = [extra for part in predictions for extra in part.extra_outputs.values()]
+        upstream = [part.artifact.name for part in (*predictions, *extras, *(curves or ()))]
         record = self.plan.build_record(self.cache_key, list(dict.fromkeys(upstream)))
         write_tables(artifact, record, IngestFiles(self.plan).artifact, predictions, curves, indexes)
 

@@ -15,7 +15,7 @@ lazy from tasks.jobs.recognition import recognize_sketches
 
 
 class ApplyModel(SingleArtifactStage):
-    """Only the last step's rows are stored: those of the other steps are many times larger than the ink."""
+    """Only the output steps' rows are stored: those of the other steps are many times larger than the ink."""
 
     def requires(self) -> IngestFiles:
         return IngestFiles(self.plan)

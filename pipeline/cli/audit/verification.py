@@ -22,6 +22,7 @@ SCHEMAS = {
     "rejections.parquet": tables.REJECTIONS,
     "classifications.parquet": tables.CLASSIFICATIONS,
     "detections.parquet": tables.DETECTIONS,
+    "review.parquet": tables.REVIEW,
     "learning_curve.parquet": tables.LEARNING_CURVE,
     FOLDS_NAME: tables.FOLDS,
     STATE_NAME: tables.ARRAYS,

@@ -43,8 +43,9 @@ class StepRows:
         self.matches: dict[str, dict[str, list[dict[str, Any]]]] = {}
         for method, method_states in states.items() if self.sketches else ():
             if run.description["methods"][method] == "detection":
-                for step_name in get_method(method).step_names[:-1]:
-                    self.load_layer(method, step_name)
+                definition = get_method(method)
+                for step in definition.get_lineage([definition.prediction_step.name])[:-1]:
+                    self.load_layer(method, step.name)
             for step_name, state in method_states.items():
                 if "reference_offsets" in state:
                     self.load_matches(method, step_name)
