@@ -13,17 +13,19 @@ from luigi.parameter import ParameterVisibility
 
 from pipeline.configuration import read_configuration
 from pipeline.luigi_defaults import apply_defaults
+from pipeline.parameters import SingleParameter
 from pipeline.planning import ResolvePlan, compute_input_signature
 from sketchrec.errors import InputError
 from sketchrec.io.result_files import RUN_FILE_NAME
 from sketchrec.io.sources.resolution import get_corpus_name
 from tasks.execution.executors import close_executors
 from tasks.runs.checks import check_rejections
+from tasks.runs.default_output import list_corpus_locations, select_default_output
 from tasks.runs.plan import Plan
 from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME
 from tasks.stages.base import Stage
 from tasks.stages.ingestion import IngestFiles
-from tasks.storage.layout import DEFAULT_ARTIFACT_DIRECTORY, DEFAULT_RESULTS_DIRECTORY, TEMPORARY
+from tasks.storage.layout import DEFAULT_ARTIFACT_DIRECTORY, TEMPORARY
 from tasks.storage.locks import acquire_usage_lock, release_usage_lock
 from tasks.storage.publication import check_output_directory
 
@@ -38,7 +40,7 @@ class EntryTask(luigi.Task):
     task_id: str
     output_names: ClassVar[tuple[str, ...]] = ()
 
-    corpus = luigi.Parameter(description="Stroke file, directory, archive, manifest or public corpus name.")
+    corpus = SingleParameter(description="Stroke file, directory, archive, manifest or public corpus name.")
     artifact_directory = luigi.Parameter(
         default=str(DEFAULT_ARTIFACT_DIRECTORY), description="Cache of all intermediate results."
     )
@@ -91,9 +93,13 @@ class EntryTask(luigi.Task):
         return []
 
     def get_output_path(self) -> Path:
+        if self.output_directory:
+            return Path(self.output_directory).expanduser().absolute()
         name = get_corpus_name(Path(self.corpus or SYNTHETIC_MANIFEST_NAME).expanduser())
-        directory = self.output_directory or DEFAULT_RESULTS_DIRECTORY / name / self.task_family
-        return Path(directory).expanduser().absolute()
+        return select_default_output(name, self.task_family, list_corpus_locations(self.corpus))
+
+    def has_default_output(self) -> bool:
+        return getattr(self, "output_directory", None) == ""
 
     def check_output_path(self) -> None:
         check_output_directory(self.get_output_path(), (RUN_FILE_NAME, *self.output_names))
@@ -142,6 +148,7 @@ class EntryTask(luigi.Task):
 @EntryTask.event_handler(luigi.Event.DEPENDENCY_DISCOVERED)
 def prepare_run(task: EntryTask, planning: ResolvePlan) -> None:
     """Luigi calls this in its main process, the only one that lives as long as the run, to hold its lock."""
-    with suppress(OSError):
+    # `ResolvePlan` reports these errors.
+    with suppress(OSError, InputError):
         acquire_usage_lock(task.root, task.task_id)
         task.get_state_path("plan").unlink(missing_ok=True)

@@ -6,8 +6,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from sketchrec.io.models.model_file import MODEL_FORMAT_VERSION
-from sketchrec.io.result_files import RUN_FILE_NAME
+from sketchrec.io.result_files import HIDDEN_NAME, RUN_FILE_NAME
 from sketchrec.utils.file_digest import hash_file
+from sketchrec.utils.locks import hold_lock
+from tasks.runs.default_output import select_default_output
 from tasks.runs.description import describe_layout, describe_run, summarize_stages
 from tasks.runs.plan import Plan
 from tasks.runs.records import save_run
@@ -20,6 +22,16 @@ from tasks.storage.publication import publish_files
 
 def finish_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], result_text: str = "") -> None:
     """Record the run, publish `files` in the output directory if there are any, and print the summary."""
+    if not plan.has_default_output:
+        record_run(plan, stages, files, result_text)
+        return
+    # A concurrent run on another corpus of the same name may have taken the directory since the planning.
+    with hold_lock(plan.output_path / HIDDEN_NAME / "selection.lock", str(plan.output_path)):
+        output_path = select_default_output(plan.corpus_name, plan.task, plan.corpus_locations)
+        record_run(plan.model_copy(update={"output_path": output_path}), stages, files, result_text)
+
+
+def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], result_text: str) -> None:
     ingestion, root = IngestFiles(plan), plan.artifact_directory
     rejections = pq.read_table(
         files.get("rejections.parquet", ingestion.artifact.path / "rejections.parquet")
@@ -33,6 +45,7 @@ def finish_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
             **description,
             "model_format_version": MODEL_FORMAT_VERSION,
             "manifest": plan.manifest.model_dump(mode="json", exclude_defaults=True),
+            "corpus_locations": plan.corpus_locations,
             "corpus_root": plan.corpus_root,
             "artifact_directory": str(root),
             "output_path": str(plan.output_path),

@@ -9,6 +9,7 @@ import orjson
 from pipeline.base import EntryTask, Stages
 from pipeline.completion import finish_run
 from pipeline.configuration import parse_methods
+from pipeline.parameters import SingleParameter
 from sketchrec.errors import InputError
 from sketchrec.io.models.model_file import check_model_path, write_model
 from sketchrec.model import Model
@@ -82,11 +83,11 @@ class FullEvaluation(PredictionTask):
     """Train and test methods on the folds of a labelled corpus."""
 
     output_names = (*INGESTION_NAMES, *PREDICTION_NAMES, "strokes.parquet", "metrics.json")
-    corpus = luigi.Parameter(default="", description="Default: the built-in synthetic corpus.")
-    methods = luigi.Parameter(
+    corpus = SingleParameter(default="", description="Default: the built-in synthetic corpus.")
+    methods = SingleParameter(
         default="", description="Comma-separated. Default: all that apply to the corpus."
     )
-    example_counts = luigi.Parameter(
+    example_counts = SingleParameter(
         default="1,3,5,10", description="Training examples per class in the learning curve, or 'none'."
     )
 
@@ -114,7 +115,7 @@ class RecognizeCorpus(PredictionTask):
     """Apply a model file to a corpus."""
 
     output_names = (*INGESTION_NAMES, *PREDICTION_NAMES)
-    model_path = luigi.Parameter(description="A file written by TrainModel.")
+    model_path = SingleParameter(description="A file written by TrainModel.")
 
     def list_input_files(self) -> list[Path]:
         return [Path(self.model_path).expanduser()]
@@ -131,10 +132,10 @@ class RecognizeCorpus(PredictionTask):
 class TrainModel(EntryTask):
     """Fit one method on a corpus, without its test split, and write a model file."""
 
-    method = luigi.Parameter(
+    method = SingleParameter(
         default="", description="Default: grouping for diagrams, fusion for isolated symbols."
     )
-    model_path = luigi.Parameter(description="The model file to write.")
+    model_path = SingleParameter(description="The model file to write.")
 
     def resolve_options(self, root: Path, invocation: str) -> dict[str, Any]:
         if len(methods := parse_methods(self.method)) > 1:

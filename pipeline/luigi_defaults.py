@@ -5,8 +5,11 @@ import multiprocessing
 import sys
 from pathlib import Path
 from types import TracebackType
+from typing import Any
 
+from luigi.cmdline_parser import CmdlineParser
 from luigi.configuration import get_config
+from luigi.interface import core
 from luigi.parameter import ParameterException
 
 from sketchrec.errors import InputError
@@ -45,17 +48,29 @@ def print_uncaught_error(
         sys.__excepthook__(kind, error, traceback)
 
 
+def select_scheduler(cls: Any, params: Any, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+    """Use the central scheduler if the command line or `luigi.build` names one and not the local scheduler.
+
+    Luigi has no hook for this, so the function replaces `core.get_param_values`.
+    """
+    given = dict(kwargs)
+    if parser := CmdlineParser.get_instance():
+        given = {name.removeprefix("core_"): value for name, value in vars(parser.known_args).items()} | given
+    if any(given.get(option) for option in SCHEDULER_OPTIONS) and not given.get("local_scheduler"):
+        kwargs = {"local_scheduler": False, **kwargs}
+    return super(core, cls).get_param_values(params, args, kwargs)
+
+
 def apply_defaults() -> None:
     """Set the options that the user's configuration leaves unset."""
     config = get_config()
-    has_central_scheduler = any(config.has_option("core", option) for option in SCHEDULER_OPTIONS) or any(
-        argument.startswith("--scheduler-") for argument in sys.argv
-    )
+    has_central_scheduler = any(config.has_option("core", option) for option in SCHEDULER_OPTIONS)
     core_defaults = DEFAULTS["core"] | {"local_scheduler": str(not has_central_scheduler)}
     for section, values in (DEFAULTS | {"core": core_defaults}).items():
         for option, value in values.items():
             if not config.has_option(section, option):
                 config.set(section, option, value)
+    core.get_param_values = classmethod(select_scheduler)
     logging.getLogger("luigi-interface").addFilter(shorten_expected_error)
     if Path(sys.argv[0]).name == "luigi":
         sys.excepthook = print_uncaught_error

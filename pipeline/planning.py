@@ -11,7 +11,9 @@ import luigi
 from pipeline.configuration import validate_parameters
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
+from sketchrec.io.result_files import HIDDEN_NAME, list_result_files
 from sketchrec.io.sources.resolution import locate_corpus, resolve_corpus
+from tasks.runs.default_output import list_corpus_locations
 from tasks.runs.plan import Plan
 from tasks.runs.signature import compute_signature
 from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME, store_sources, store_synthetic_corpus
@@ -51,7 +53,7 @@ def resolve_plan(task: EntryTask) -> Plan:
             raise InputError(f"--{name.replace('_', '-')} is {value}, expected at least {minimum}")
     options: dict[str, Any] = {"parameters": validate_parameters(task.get_step_parameters())}
     options |= task.resolve_options(root, invocation)
-    corpus, upstream = task.corpus, []
+    corpus, upstream = str(task.corpus), []
     if not corpus:
         synthetic = store_synthetic_corpus(root, invocation)
         corpus, upstream = str(synthetic.path / SYNTHETIC_MANIFEST_NAME), [synthetic.name]
@@ -66,6 +68,8 @@ def resolve_plan(task: EntryTask) -> Plan:
         input_signature=compute_input_signature(task, source.manifest),
         artifact_directory=root,
         output_path=output_path,
+        has_default_output=task.has_default_output(),
+        corpus_locations=tuple(list_corpus_locations(task.corpus)),
         corpus_name=source.name,
         corpus_root=source.root.absolute().as_uri(),
         manifest=source.manifest,
@@ -84,4 +88,8 @@ def compute_input_signature(task: EntryTask, manifest: Manifest) -> str:
     paths = [*task.list_input_files(), *map(Path, (*manifest.annotations, *manifest.corrections))]
     if task.corpus:
         paths += {locate_corpus(task.corpus), *([] if manifest.git else [Path(manifest.path)])}
-    return compute_signature(paths, [task.root, task.get_output_path()])
+    excluded = [task.root, output_path := task.get_output_path()]
+    if output_path.is_dir():
+        # Stroke files can lie beside the results.
+        excluded[1:] = [output_path / name for name in (HIDDEN_NAME, *list_result_files(output_path))]
+    return compute_signature(paths, excluded)

@@ -4,12 +4,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import luigi
-
 from pipeline.base import EntryTask, Stages
 from pipeline.completion import finish_run
 from pipeline.configuration import parse_methods, validate_parameters
 from pipeline.entry_tasks import create_output_directory_parameter, resolve_methods
+from pipeline.parameters import SingleParameter
 from sketchrec.errors import InputError
 from sketchrec.registry import METHOD_MODULES, get_method
 from tasks.runs.checks import check_rejections
@@ -41,9 +40,9 @@ class ParameterSweep(EntryTask):
     """Evaluate methods under each combination of the values in `grid`."""
 
     output_names = ("sweep.parquet", "rejections.parquet")
-    corpus = luigi.Parameter(default="", description="Default: the built-in synthetic corpus.")
-    grid = luigi.Parameter(description="Space-separated entries such as codebook.codeword_count=50,100,200.")
-    methods = luigi.Parameter(default="", description="Default: the methods that have a step in the grid.")
+    corpus = SingleParameter(default="", description="Default: the built-in synthetic corpus.")
+    grid = SingleParameter(description="Space-separated entries such as codebook.codeword_count=50,100,200.")
+    methods = SingleParameter(default="", description="Default: the methods that have a step in the grid.")
     output_directory = create_output_directory_parameter()
 
     def list_parameters(self) -> list[dict[str, dict[str, Any]]]:

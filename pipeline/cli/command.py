@@ -86,6 +86,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--output", type=Path, required=True, help="a new file, or a new directory for inkml"
     )
     command.add_argument("--method", help="the method whose results to export, if the run has several")
+    command.add_argument("--corpus", help="where the source files are, if they have moved since the run")
     return parser
 
 

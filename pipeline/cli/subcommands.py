@@ -1,7 +1,9 @@
 """The subcommands of `sketchrec`: each `run_<name>` calls the audit code and prints the result."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -16,6 +18,7 @@ from pipeline.cli.audit.inventory import (
     measure_size,
 )
 from sketchrec.errors import InputError
+from sketchrec.io.result_files import RUN_FILE_NAME
 from tasks.runs.records import find_run, list_runs
 from tasks.runs.stored_run import StoredRun
 from tasks.storage.locks import exclude_runs
@@ -24,10 +27,11 @@ lazy from pipeline.cli.audit.inspection import inspect_artifact
 lazy from pipeline.cli.audit.pruning import delete_paths, find_unused_paths
 lazy from pipeline.cli.audit.recomputation import has_current_code, verify_sample
 lazy from pipeline.cli.audit.verification import verify_content, verify_independence, verify_presence
-lazy from sketchrec.io.export.run_export import export_run
+lazy from sketchrec.io.export.run_export import export_run, select_method
 lazy from sketchrec.registry import get_method
 lazy from sketchrec.web.drawing import draw_sketch
 lazy from sketchrec.web.report.step_geometry import load_drawable_table
+lazy from tasks.runs.published_run import open_published_run
 
 
 def print_result(
@@ -116,8 +120,27 @@ def run_draw(arguments: Namespace) -> None:
     print(f"Wrote {arguments.output}")
 
 
+@contextmanager
+def open_exported_run(arguments: Namespace) -> Iterator[Any]:
+    """Open an output directory through its own files, and any other reference through the artifacts."""
+    stored = resolve_run(arguments, arguments.run)
+    if not stored.description["methods"] or "detections.parquet" not in stored.description["files"]:
+        raise InputError(
+            f"{arguments.run} is a run of {stored.description['task']}, which has no predictions"
+        )
+    if stored.record_path.name != RUN_FILE_NAME:
+        with stored.open_files() as stored_run:
+            yield stored_run
+        return
+    method = select_method(list(stored.description["methods"]), arguments.method)
+    with open_published_run(stored.record_path.parent, stored) as run:
+        is_classifier = stored.description["methods"][method] == "classification"
+        needs_ink = arguments.format != "csv"
+        yield replace(run, corpus=arguments.corpus, needs_ink=needs_ink, is_classifier=is_classifier)
+
+
 def run_export(arguments: Namespace) -> None:
-    with resolve_run(arguments, arguments.run).open_files() as run:
+    with open_exported_run(arguments) as run:
         summary = export_run(run, arguments.format, arguments.output, arguments.method)
     print(
         f"Exported {summary.symbol_count:,} symbols in {summary.sketch_count:,} sketches "

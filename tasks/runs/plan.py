@@ -29,6 +29,8 @@ class Plan(BaseModel):
     input_signature: str
     artifact_directory: Path
     output_path: Path
+    has_default_output: bool = False
+    corpus_locations: tuple[str, ...] = ()
     corpus_name: str
     corpus_root: str
     manifest: Manifest

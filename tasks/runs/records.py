@@ -11,6 +11,7 @@ from tasks.runs.stored_run import StoredRun
 from tasks.storage.artifact import create_temporary_path
 from tasks.storage.keys import hash_value
 from tasks.storage.layout import RUNS
+from tasks.storage.ownership import list_own_entries
 
 
 def save_run(root: Path, content: dict[str, Any]) -> StoredRun:
@@ -33,7 +34,7 @@ def read_run(path: Path, root: Path | None) -> StoredRun:
 
 def list_runs(root: Path) -> list[StoredRun]:
     """Return the runs of an artifact directory, the latest first."""
-    paths = sorted((root / RUNS).glob("*.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+    paths = sorted(list_own_entries(root, RUNS), key=lambda path: path.stat().st_mtime_ns, reverse=True)
     return [read_run(path, root) for path in paths]
 
 

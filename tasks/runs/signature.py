@@ -8,7 +8,7 @@ from tasks.storage.keys import hash_value
 
 def compute_signature(paths: Iterable[Path], excluded: Iterable[Path]) -> str:
     """Hash the names, sizes and change times of the files at or below `paths`, except those in `excluded`."""
-    skipped = {path.resolve() for path in excluded}
+    skipped = {form for path in excluded for form in (path.resolve(), path.parent.resolve() / path.name)}
     return hash_value(sorted(describe_status(file) for path in paths for file in list_files(path, skipped)))
 
 

@@ -10,6 +10,7 @@ RUNS = "runs"
 EXTRACTIONS = "extractions"
 LOCKS = "locks"
 TEMPORARY = "incomplete"
+USAGE_LOCK_NAME = "usage.lock"
 
 # Files inside artifacts that several modules read.
 FILES_NAME = "files.parquet"

@@ -64,7 +64,7 @@ class ShardSet:
         """Return the location of every finished item by its key, and delete damaged shards."""
         directory_name = self.key_name + SHARDS_SUFFIX
         locations = {}
-        for path in sorted((self.root / STAGES / directory_name).glob("*")):
+        for path in sorted((self.root / STAGES / directory_name).glob("[0-9a-f]" * 16)):
             shard = Artifact(self.root, f"{directory_name}/{path.name}")
             if shard.find_own_error():
                 shard.delete()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -87,7 +88,13 @@ def run_audit(workspace, *arguments):
     return workspace.run_command(*arguments, "--artifact-directory", "artifacts")
 
 
-def test_result_exports_the_released_rows(workspace):
+@pytest.mark.parametrize("has_artifacts", [True, False])
+def test_result_exports_the_released_rows(workspace, has_artifacts):
+    if not has_artifacts:
+        for name in ("artifacts", "small"):
+            shutil.rmtree(workspace.directory / name)
+        run_audit(workspace, "export", "result", "--format", "inkml", "--output", "ink")
+        assert list((workspace.directory / "ink").iterdir())
     run_audit(workspace, "export", "result", "--method", "grouping", "--format", "csv", "--output", "out.csv")
     actual, expected = (
         list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))

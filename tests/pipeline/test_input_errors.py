@@ -11,6 +11,7 @@ EVALUATE = ("FullEvaluation", "--corpus", "ink.toml", "--output-directory", "out
     ("arguments", "message"),
     [
         (("IngestCorpus",), "requires the 'corpus' parameter"),
+        ((*EVALUATE, "--corpus=ink"), "--corpus is given twice, as 'ink.toml' and 'ink'"),
         (("FullEvaluation", "--corpus", "absent"), "'absent' does not exist"),
         ((*EVALUATE, "--methods", "probe,magic"), "unknown method 'magic'"),
         ((*EVALUATE, "--extents-exponent", "0"), "extents.exponent = '0'"),

@@ -32,13 +32,24 @@ def test_stage_runs_by_name_and_prints_its_artifacts(workspace):
         assert record["stage"] == stage
 
 
-def test_complete_and_output_write_nothing(workspace):
+def test_complete_and_output_write_nothing_and_a_named_scheduler_is_used(workspace):
     body = """
 tasks = [pipeline.FullEvaluation(corpus="ink.toml"), pipeline.TrainModel(corpus="ink.toml", model_path="m")]
 assert not any(task.complete() or task.output().exists() for task in tasks)
+core = luigi.interface.core
+assert core().local_scheduler and core(scheduler_port=1, local_scheduler=True).local_scheduler
+class Factory(luigi.interface._WorkerSchedulerFactory):
+    def create_remote_scheduler(self, url):
+        print(url)
+        return self.create_local_scheduler()
+assert luigi.build([], Factory(), scheduler_host="built.invalid")
+class Empty(luigi.WrapperTask): ...
+assert luigi.run(["Empty", "--scheduler-host", "parsed.invalid"], worker_scheduler_factory=Factory())
 print(*(pathlib.Path(task.output().path).relative_to(pathlib.Path.cwd()) for task in tasks))
 """
-    assert "results/ink/FullEvaluation/run.json m" in run_script(workspace, body)
+    output = run_script(workspace, body)
+    assert "results/ink/FullEvaluation/run.json m" in output
+    assert "http://built.invalid:8082/" in output and "http://parsed.invalid:8082/" in output
     assert sorted(path.name for path in workspace.directory.iterdir()) == ["ink", "ink.toml", "script.py"]
 
 

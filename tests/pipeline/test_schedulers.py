@@ -39,7 +39,8 @@ def test_results_do_not_depend_on_the_execution(workspace):
 
     expected = evaluate_cold("serial", "--process-count", "1")
     assert len(expected["classifications.parquet"]) == 18
-    assert evaluate_cold("luigi", "--workers", "2", "--process-count", "2", "--batch-size", "1") == expected
+    options = ("--workers", "2", "--parallel-scheduling", "--process-count", "2", "--batch-size", "1")
+    assert evaluate_cold("luigi", *options) == expected
     with start_cluster(workspace) as address:
         assert evaluate_cold("cluster", "--dask-scheduler", address, "--batch-size", "4") == expected
 

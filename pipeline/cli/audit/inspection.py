@@ -12,7 +12,7 @@ from sketchrec.errors import InputError
 from sketchrec.utils.array_table import decode_arrays
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import RECORD_NAME, Artifact, open_table
-from tasks.storage.layout import FILES_NAME, MODEL_NAME, STATE_NAME
+from tasks.storage.layout import FILES_NAME, MODEL_NAME, STATE_NAME, TRAINING_NAME
 from tasks.storage.shards import ROWS_NAME
 from tasks.storage.step_rows import INDEX_NAME
 
@@ -28,7 +28,7 @@ def inspect_artifact(artifact: Artifact, row_count: int) -> dict[str, Any]:
     if INDEX_NAME in tables:
         tables = {ROWS_NAME: [shard.path / ROWS_NAME for shard in artifact.get_shards()]} | tables
     lineage = list(trace_lineage(artifact))
-    sources, ingestion = (find_upstream(artifact, lineage, stage) for stage in ("sources", "ingest"))
+    ingestion = find_upstream(artifact, lineage, "ingest")
     sketches = ingestion.read_table("sketches.parquet", ["digest", "sketch_id"]) if ingestion else None
     return {
         **{key: record[key] for key in ("name", "stage", "parameters", "inputs", "code", "libraries")},
@@ -36,9 +36,7 @@ def inspect_artifact(artifact: Artifact, row_count: int) -> dict[str, Any]:
         "path": str(artifact.path),
         "batch_count": len(record.get("batches", ())),
         "lineage": lineage,
-        "source_files": sources.read_table(FILES_NAME, ["path", "size", "digest"]).to_pylist()
-        if sources
-        else [],
+        "source_files": list_source_files(artifact, lineage),
         "tables": {name: describe_table(paths, row_count, sketches) for name, paths in tables.items()},
     }
 
@@ -67,12 +65,38 @@ def find_upstream(artifact: Artifact, lineage: list[dict[str, Any]], stage: str)
 
     The lineage names the artifacts of the first computation, which pruning may have deleted since.
     """
+    if not any(entry["name"].startswith(f"{stage}/") for entry in lineage):
+        return None
     runs = (
         run.description for run in list_runs(artifact.root) if artifact.name in run.description["artifacts"]
     )
     names = [*(run["layout"][stage] for run in runs), *(entry["name"] for entry in lineage)]
     candidates = (Artifact(artifact.root, name) for name in names if name.startswith(f"{stage}/"))
     return next((candidate for candidate in candidates if not candidate.find_own_error()), None)
+
+
+def list_source_files(artifact: Artifact, lineage: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the files that `artifact` was computed from: for a model or a fit, those it was trained on."""
+    root, record = artifact.root, artifact.read_record()
+    sources, ingestion = (find_upstream(artifact, lineage, stage) for stage in ("sources", "ingest"))
+    fits = [artifact] if TRAINING_NAME in record["files"] else []
+    if record["stage"] == "model":
+        layouts = (run.layout for run in list_runs(root) if run.description["task"] == "TrainModel")
+        name = f"sources/{record['parameters'].get('corpus_key')}"
+        if not (layout := next((layout for layout in layouts if layout["sources"] == name), None)):
+            return []
+        sources, ingestion = Artifact(root, name), Artifact(root, layout["ingest"])
+        fits = [Artifact(root, fit_name) for fit_name in layout["fitted"][0]]
+    if not sources or any(part.find_own_error() for part in (sources, ingestion, *fits) if part):
+        return []
+    files = sources.read_table(FILES_NAME, ["path", "size", "digest"])
+    if ingestion and fits:
+        sketches = ingestion.read_table("sketches.parquet", ["source_path", "ink_digest"])
+        digests = pa.concat_tables(fit.read_table(TRAINING_NAME, ["ink_digest"]) for fit in fits)
+        paths = sketches["source_path"].filter(pc.is_in(sketches["ink_digest"], digests["ink_digest"]))
+        # The sketches of ingested tables keep the paths of their original files, which match none here.
+        files = files.filter(pc.is_in(files["path"], paths)) or files
+    return files.to_pylist()
 
 
 def describe_table(paths: list[Path], row_count: int, sketches: pa.Table | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from sketchrec.errors import InputError
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import Artifact
 from tasks.storage.layout import STAGES
+from tasks.storage.ownership import list_own_entries
 from tasks.storage.shards import SHARDS_SUFFIX
 
 
@@ -19,12 +20,15 @@ def check_root(root: Path) -> None:
 
 def list_artifacts(root: Path) -> list[Artifact]:
     """Return the stage artifacts, without shards."""
-    paths = sorted(path for path in (root / STAGES).glob("*/*/") if path.suffix != SHARDS_SUFFIX)
-    return [Artifact(root, f"{path.parent.name}/{path.name}") for path in paths]
+    return [artifact for artifact in list_stage_entries(root) if SHARDS_SUFFIX not in artifact.name]
 
 
 def list_shards(root: Path) -> list[Artifact]:
-    paths = sorted((root / STAGES).glob(f"*/*{SHARDS_SUFFIX}/*/"))
+    return [artifact for artifact in list_stage_entries(root) if f"{SHARDS_SUFFIX}/" in artifact.name]
+
+
+def list_stage_entries(root: Path) -> list[Artifact]:
+    paths = filter(Path.is_dir, list_own_entries(root, STAGES))
     return [Artifact(root, path.relative_to(root / STAGES).as_posix()) for path in paths]
 
 

@@ -9,7 +9,7 @@ from pipeline.cli.audit.inventory import list_artifacts, list_shards
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import create_temporary_path
 from tasks.storage.layout import EXTRACTIONS, LOCKS, STAGES, TEMPORARY
-from tasks.storage.locks import USAGE_LOCK_NAME
+from tasks.storage.ownership import list_own_entries
 
 
 def find_unused_paths(root: Path, keep_count: int) -> list[Path]:
@@ -32,8 +32,8 @@ def find_unused_paths(root: Path, keep_count: int) -> list[Path]:
     ]
     # Compare names, which stay the same when the artifact directory is moved.
     used_names = {part for corpus_root in corpus_roots for part in corpus_root.parts}
-    unused += [path for path in sorted((root / EXTRACTIONS).glob("*/")) if path.name not in used_names]
-    return unused + sorted((root / TEMPORARY).glob("*/"))
+    entries = (*list_own_entries(root, EXTRACTIONS), *list_own_entries(root, TEMPORARY))
+    return unused + [path for path in entries if path.is_dir() and path.name not in used_names]
 
 
 def delete_paths(root: Path, paths: list[Path]) -> None:
@@ -43,9 +43,9 @@ def delete_paths(root: Path, paths: list[Path]) -> None:
             shutil.rmtree(path.rename(create_temporary_path(root)))
         else:
             path.unlink()
-    for path in (*(root / LOCKS).glob("*"), *(root / TEMPORARY).glob("*")):
-        if path.name != USAGE_LOCK_NAME:
-            path.unlink()
-    for path in (*(root / STAGES).glob("*/*/"), *(root / STAGES).glob("*/")):
-        if not any(path.iterdir()):
-            path.rmdir()
+    for path in (*list_own_entries(root, LOCKS), *list_own_entries(root, TEMPORARY)):
+        path.unlink()
+    parents = {parent for path in paths for parent in path.parents if root / STAGES in parent.parents}
+    for parent in sorted(parents, reverse=True):
+        if not any(parent.iterdir()):
+            parent.rmdir()

@@ -1,6 +1,7 @@
 """Fetching of one directory of a pinned git commit."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -18,6 +19,14 @@ GIT_OPTIONS = {
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "60",
 }
+NETWORK_ERROR = re.compile(
+    r"could not resolve|(failed to|couldn't|could not|unable to) connect|connection (refused|reset)|timed out"
+    r"|network is unreachable|too slow|CONNECT tunnel failed",
+    re.IGNORECASE,
+)
+NETWORK_HINT = (
+    "The first use of this corpus needs network access; without it, give a local copy as the corpus. "
+)
 
 
 def fetch_directory(
@@ -46,7 +55,7 @@ def fetch_directory(
 def check_out_directory(source: GitSource, directory: PurePosixPath, checkout: Path) -> None:
     """Download only the files below `directory`, where the server supports partial clones."""
     commands = [
-        ["init", "--quiet"],
+        ["init", "--quiet", "--object-format=sha1"],
         ["remote", "add", "--", "origin", source.url],
         *([["sparse-checkout", "set", "--cone", "--", str(directory)]] if directory.parts else []),
         ["fetch", "--quiet", "--depth=1", "--filter=blob:none", "origin", source.commit],
@@ -59,6 +68,8 @@ def check_out_directory(source: GitSource, directory: PurePosixPath, checkout: P
         "GIT_WORK_TREE": str(checkout.absolute()),
         "GIT_INDEX_FILE": str(checkout.absolute() / ".git" / "index"),
         "GIT_TERMINAL_PROMPT": "0",
+        # `NETWORK_ERROR` matches English messages.
+        "LC_ALL": "C",
     }
     for command in commands:
         try:
@@ -72,8 +83,8 @@ def check_out_directory(source: GitSource, directory: PurePosixPath, checkout: P
         except FileNotFoundError as error:
             raise InputError(f"cannot fetch {source.url}: git is not installed") from error
         if result.returncode:
+            hint = NETWORK_HINT if NETWORK_ERROR.search(result.stderr) else ""
             raise InputError(
-                f"cannot fetch commit {source.commit} of {source.url}. The first use of this corpus needs "
-                "network access; without it, give a local copy as the corpus. "
+                f"cannot fetch commit {source.commit} of {source.url}. {hint}"
                 f"git {command[0]} reported: {' '.join(result.stderr.split())}"
             )

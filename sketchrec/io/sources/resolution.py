@@ -72,6 +72,13 @@ def resolve_corpus(
             raise InputError(f"{path}: path {manifest.path} does not exist")
     else:
         manifest = Manifest(path=escape_path(str(path))).model_copy(update={"path": str(path)})
+    return resolve_manifest(manifest, path, cache_directory, excluded_directories)
+
+
+def resolve_manifest(
+    manifest: Manifest, path: Path, cache_directory: Path, excluded_directories: Sequence[Path] = ()
+) -> CorpusSource:
+    """Find and hash the files of `manifest`, which describes the corpus `path`."""
     try:
         root, files, skipped_count = list_files(manifest, cache_directory, excluded_directories)
     except PermissionError as error:

@@ -12,7 +12,9 @@ from pycocotools.cocoeval import COCOeval
 from sketchrec.errors import InputError
 from sketchrec.io import result_tables
 from sketchrec.io.corpus import load_corpus
+from sketchrec.io.export.coco import write_coco
 from sketchrec.io.export.inkml import format_inkml
+from sketchrec.io.export.predictions import RecognizedSketch
 from sketchrec.io.export.run_export import FORMATS, build_file_name, export_run, select_method
 from sketchrec.sketch import Sketch
 from tests.metrics.runs import build_classification, build_detection, build_sketch, write_run
@@ -95,6 +97,22 @@ def test_coco_loads_and_evaluates_in_pycocotools(run, tmp_path):
     evaluation.evaluate()
     evaluation.accumulate()
     assert evaluation.eval["precision"][0, :, 0, 0, -1].mean() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("y_scale", [1, -1])
+def test_coco_boxes_lie_inside_the_image(tmp_path, y_scale):
+    sketch = build_sketch("sketch", [])
+    sketch = replace(sketch, points=(sketch.points + 0.5) * [1, y_scale])
+    symbols = tuple(sketch.build_symbol("a", sketch.get_stroke_spans([index]), 2) for index in (0, 7))
+    write_coco(
+        tmp_path / "coco.json", [RecognizedSketch(replace(sketch, symbols=symbols), [1, 1])], ["a"], ""
+    )
+    dataset = json.loads((tmp_path / "coco.json").read_bytes())
+    [image] = dataset["images"]
+    for annotation, symbol in zip(dataset["annotations"], symbols, strict=True):
+        x, y, width, height = annotation["bbox"]
+        assert 0 <= x < x + width <= image["width"] and 0 <= y < y + height <= image["height"]
+        assert np.add([x, y, x + width, y + height], image["origin"] * 2) == pytest.approx(symbol.box)
 
 
 def test_classifications_of_test_sketches_are_exported(tmp_path):

@@ -120,7 +120,7 @@ def run_git(directory, *arguments):
 
 
 def commit_files(directory, contents):
-    run_git(write_files(directory, contents), "init", "--quiet")
+    run_git(write_files(directory, contents), "init", "--quiet", "--object-format=sha1")
     run_git(directory, "add", "--all")
     run_git(directory, "commit", "--quiet", "--message=Add files")
     return run_git(directory, "rev-parse", "HEAD")
@@ -140,6 +140,7 @@ def test_public_name_fetches_the_pinned_commit_once(tmp_path, monkeypatch):
     commit = commit_files(tmp_path / "remote", {"HOMUS/7/7-1.txt": "Dot\n1,2;", "other/7-2.txt": "Dot\n1,2;"})
     commit_files(tmp_path / "remote", {"HOMUS/7/7-1.txt": "Flat\n1,2;"})
     install_local_manifest(tmp_path, monkeypatch, commit)
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
     (sketch,) = load_corpus("homus", tmp_path / "cache").sketches
     assert (sketch.sketch_id, sketch.writer_id, sketch.symbols[0].label) == ("7/7-1.txt", "7", "Dot")
     shutil.rmtree(tmp_path / "remote")
@@ -148,7 +149,11 @@ def test_public_name_fetches_the_pinned_commit_once(tmp_path, monkeypatch):
 
 def test_unreachable_repository(tmp_path, monkeypatch):
     install_local_manifest(tmp_path, monkeypatch, "a" * 40)
-    with pytest.raises(InputError, match=r"cannot fetch commit a{40} of file:.*needs network access"):
+    with pytest.raises(InputError, match=r"cannot fetch commit a{40} of file:\S+ git fetch reported: fatal"):
+        load_corpus("homus", tmp_path / "cache")
+    failure = subprocess.CompletedProcess([], 128, "", "fatal: unable to access: Could not resolve host")
+    monkeypatch.setattr(subprocess, "run", lambda *arguments, **options: failure)
+    with pytest.raises(InputError, match="needs network access"):
         load_corpus("homus", tmp_path / "cache")
 
 

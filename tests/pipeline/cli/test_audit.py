@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.cli.command import run_command
+from sketchrec.utils.file_digest import hash_file
 from tasks.runs.records import list_runs
 from tasks.storage.artifact import Artifact, write_table
 from tests.pipeline.workspace import Workspace, list_computed_stages, write_symbol
@@ -128,6 +129,18 @@ def test_prune_keeps_what_the_latest_run_uses(copied_workspace):
     def list_paths():
         return set(copied_workspace.artifacts.glob("stages/*/*"))
 
+    names = (
+        "incomplete/alice/a",
+        "incomplete/a",
+        "locks/a",
+        "runs/a.json",
+        "stages/a/b/c",
+        "extractions/a/b",
+    )
+    user_files = [copied_workspace.artifacts / name for name in (*names, f"extractions/{'0' * 32}/a")]
+    for path in user_files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
     paths = list_paths()
     assert "Dry run" in copied_workspace.run_command("prune")
     assert list_paths() == paths
@@ -136,3 +149,15 @@ def test_prune_keeps_what_the_latest_run_uses(copied_workspace):
     assert len(list_runs(copied_workspace.artifacts)) == 1
     assert "0 errors" in copied_workspace.run_command("verify")
     assert list_computed_stages(copied_workspace.run_task(*EVALUATE)) == set()
+    assert all(path.exists() for path in user_files)
+
+
+def test_inspect_lists_the_training_files_of_a_model_and_of_a_fit(recognized_workspace, read_output, capsys):
+    fit_files = read_output("inspect", "centroids.fit", "--json")["source_files"]
+    assert len({file["path"].partition("/")[0] for file in fit_files}) == 2
+    arguments = ["inspect", "model", "--json", "--artifact-directory", str(recognized_workspace.artifacts)]
+    assert run_command(arguments) == 0
+    corpus = recognized_workspace.directory / "ink"
+    assert {
+        (file["path"], file["digest"]) for file in json.loads(capsys.readouterr().out)["source_files"]
+    } == {(path.relative_to(corpus).as_posix(), hash_file(path)[1]) for path in corpus.rglob("*.ndjson")}
