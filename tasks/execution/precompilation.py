@@ -33,7 +33,11 @@ def compile_method(method: str) -> None:
 
 
 def precompile_methods(plan: Plan) -> None:
-    methods = [method for method in plan.methods if not get_marker_path(method).exists()]
+    methods = [
+        method
+        for method in plan.methods
+        if get_cache_directory(METHOD_MODULES[method]) and not get_marker_path(method).exists()
+    ]
     if len(methods) > 1 and plan.process_count > 1 and not plan.dask_scheduler:
         # The detectors, which are registered last, take longest.
         jobs = [Job(partial(compile_method, method)) for method in reversed(methods)]

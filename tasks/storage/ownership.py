@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sketchrec.errors import InputError
 from tasks.storage.layout import EXTRACTIONS, LOCKS, RUNS, STAGES, TEMPORARY, USAGE_LOCK_NAME
+lazy from sketchrec.io.sources.extraction import LISTING_NAME
 
 KEY = "[0-9a-f]{24}"
 DIGEST = "[0-9a-f]{32}"
@@ -27,9 +28,9 @@ def is_own_entry(root: Path, subdirectory: str, path: Path) -> bool:
     _, pattern = ENTRY_PATTERNS[subdirectory]
     if path.is_symlink() or not re.fullmatch(pattern, path.relative_to(root / subdirectory).as_posix()):
         return False
-    # Other programs name directories by digests too. An extraction never exists without its lock file.
+    # Other programs name directories by digests too.
     is_extraction = subdirectory == EXTRACTIONS and not path.suffix
-    return not is_extraction or path.with_suffix(".lock").exists()
+    return not is_extraction or (path / LISTING_NAME).exists() or path.with_suffix(".lock").exists()
 
 
 def list_own_entries(root: Path, subdirectory: str) -> list[Path]:
