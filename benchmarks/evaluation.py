@@ -41,6 +41,8 @@ def format_detector_scores(scores: dict[str, Any]) -> dict[str, str]:
         "R@0.257": scores["recall_at_precision"]["0.257"],
         "strokes": scores["stroke_accuracy"],
         "diagrams": scores["diagram_accuracy"],
+        "review P": scores["review"]["precision"],
+        "review R": scores["review"]["recall"],
         "coverage": scores["candidates"]["coverage"],
     }
     intervals = {"box F1": format_score(scores, "f1"), "exact F1": format_score(scores, "exact_f1")}

@@ -24,6 +24,7 @@ from tasks.stages.predictions import WritePredictions, collect_files, list_predi
 from tasks.stages.report import RenderReport
 from tasks.stages.steps import get_step_graph, list_step_stages
 from tasks.storage.step_rows import load_states
+lazy from sketchrec.metrics.review_summary import add_review_summary
 lazy from sketchrec.metrics.summary import format_summary
 
 INGESTION_NAMES = ("sketches.parquet", "symbols.parquet", "background.parquet", "rejections.parquet")
@@ -76,6 +77,7 @@ class PredictionTask(EntryTask):
                 for name in ("classifications", "detections")
             ]
             summary = f"Recognized: {', '.join(rows)}\n{summary}".strip()
+        summary = add_review_summary(summary, files["review.parquet"])
         finish_run(plan, [*other_stages, *tables.requires(), *result_stages], files, summary)
 
 

@@ -19,7 +19,7 @@ def derive_review(predictions: pa.Table, kind: MethodKind, sketch_count: int) ->
     A detector is right if its accepted detections are right and its other detections are wrong. Without an
     accepted detection it explains no ink, and the confidence is 0.
     """
-    sketch_index, scores = predictions["sketch_index"].to_numpy(), predictions["score"].to_numpy()
+    sketch_index, scores = predictions["sketch_index"].to_numpy(), predictions["score"].to_numpy().clip(0, 1)
     is_accepted = predictions["accepted"].to_numpy() if kind == "detection" else np.ones(len(scores), bool)
     label_confidence, ink_confidence = np.ones((2, sketch_count))
     np.multiply.at(label_confidence, sketch_index[is_accepted], scores[is_accepted])

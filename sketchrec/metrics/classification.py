@@ -13,6 +13,7 @@ from sketchrec.metrics.breakdowns import list_confusion_cells, measure_calibrati
 from sketchrec.metrics.detection_matching import compute_f1_scores, compute_ratio
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference, index_sketches
+from sketchrec.metrics.review import score_review
 from sketchrec.utils.chunks import iterate_chunks
 
 COLUMNS = ("sketch_id", "symbol_id", "predicted_label", "score", "alternatives")
@@ -94,6 +95,7 @@ def evaluate_classifier(
         "per_class": tabulate_columns(reference.classes, per_class, symbol_counts + predicted_counts > 0),
         "per_writer": tabulate_columns(reference.writers, per_writer, writer_totals > 0),
         "calibration": measure_calibration(is_correct[has_prediction], result.scores[has_prediction]),
+        "review": score_review(reference, method, reference.sum_by_sketch(sketch_index, ~is_correct) == 0),
         "learning_curve": compute_learning_curve(reference, bootstrap, method),
     }
     write_outcomes(reference, method, result, outcome_writer)

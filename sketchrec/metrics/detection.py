@@ -29,6 +29,7 @@ from sketchrec.metrics.error_kinds import (
 from sketchrec.metrics.method_result import MethodResult
 from sketchrec.metrics.reference import Reference
 from sketchrec.metrics.regions import find_maximum_rows, take_or_fill
+from sketchrec.metrics.review import score_review
 
 # 0.257 is the precision at which the thesis reports its highest recall.
 PRECISION_LEVELS = (0.257, 0.5, 0.9, 0.95)
@@ -67,6 +68,9 @@ def evaluate_detector(
         "per_class": per_class,
         "per_writer": score_writers(reference, alignment),
         "calibration": measure_calibration(alignment.box_matches >= 0, alignment.scores),
+        "review": score_review(
+            reference, method, flag_right_sketches(reference, alignment, alignment.box_matches)
+        ),
         "errors": summarize_errors(correct_count, *errors),
         "candidates": evaluate_candidates(reference, method),
     }
@@ -83,16 +87,20 @@ def count_by_sketch(reference: Reference, alignment: Alignment, matches: np.ndar
     ]
 
 
+def flag_right_sketches(reference: Reference, alignment: Alignment, matches: np.ndarray) -> np.ndarray:
+    """Return, per sketch, whether its accepted detections are exactly its symbols."""
+    correct_counts, detection_counts, symbol_counts = count_by_sketch(reference, alignment, matches)
+    return (correct_counts == detection_counts) & (correct_counts == symbol_counts)
+
+
 def resample_scores(
     reference: Reference, bootstrap: Bootstrap, alignment: Alignment
 ) -> dict[str, np.ndarray]:
     samples: dict[str, np.ndarray] = {}
     for prefix, matches in ("", alignment.box_matches), ("exact_", alignment.exact_matches):
-        counts = correct_counts, detection_counts, symbol_counts = count_by_sketch(
-            reference, alignment, matches
-        )
+        counts = count_by_sketch(reference, alignment, matches)
         scores = compute_f1_scores(*map(bootstrap.resample_sum, counts))
-        is_perfect = (correct_counts == detection_counts) & (correct_counts == symbol_counts)
+        is_perfect = flag_right_sketches(reference, alignment, matches)
         scores["diagram_accuracy"] = bootstrap.resample_mean(np.arange(reference.sketch_count), is_perfect)
         samples |= {prefix + name: values for name, values in scores.items()}
     samples["stroke_accuracy"] = compute_ratio(

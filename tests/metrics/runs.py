@@ -75,8 +75,20 @@ def build_classification(sketch, symbol_id, scores, method="classifier"):
     }
 
 
+def build_review(sketch, confidence, reason=None, method="detector"):
+    row = {"method": method, "sketch_id": sketch.sketch_id, "confidence": confidence, "reason": reason}
+    return row | {"needs_review": confidence < 0.9}
+
+
 def write_run(
-    directory, sketches, classifications=(), detections=(), test_ids=None, learning_curve=(), **description
+    directory,
+    sketches,
+    classifications=(),
+    detections=(),
+    test_ids=None,
+    learning_curve=(),
+    review=(),
+    **description,
 ):
     """Write an evaluation if `test_ids` is given, else a recognition run."""
     directory.mkdir(exist_ok=True)
@@ -93,6 +105,7 @@ def write_run(
         "rejections": [],
         "classifications": classifications,
         "detections": detections,
+        "review": review,
     }
     if test_ids is not None:
         rows["learning_curve"] = learning_curve

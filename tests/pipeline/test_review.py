@@ -66,7 +66,8 @@ def test_a_review_step_is_run_cached_stored_and_verified(tmp_path, probe_project
     workspace.write_corpus("night", count=4, is_labelled=False)
     write_symbol(tmp_path / "night" / "failing.ndjson", "wide", 0, is_labelled=False, x=666)
     workspace.run_task("TrainModel", "--corpus", "ink.toml", "--method", "probe", "--model-path", "model")
-    workspace.run_task(*RECOGNIZE)
+    output = workspace.run_task(*RECOGNIZE)
+    assert output.index("probe finds unfamiliar ink in 12 of 36") < output.index("Recognized:")
     check_review(workspace.read_results("night_out"), 36, 0.25)
     assert "recomputed a sample of 4 runs: 0 errors" in workspace.run_command("verify", "--recompute", "3")
     workspace.run_command(

@@ -15,6 +15,7 @@ from sketchrec.web.palette import PALETTE
 from sketchrec.web.report.codebook import list_codebooks
 from sketchrec.web.report.examples import select_least_confident, select_outcome_examples
 from sketchrec.web.report.ink import InkEncoder
+from sketchrec.web.report.review import summarize_review
 from sketchrec.web.report.scores import LIST_BYTE_LIMIT, read_metrics, summarize_results
 from sketchrec.web.report.selection import EVALUATION_LIMITS, RECOGNITION_LIMITS, select_sketches
 from sketchrec.web.report.serialization import serialize_json, take_within_size
@@ -31,7 +32,8 @@ def build_content(run: Run) -> dict[str, Any]:
     """Return a JSON object. The embedded sketches get the part of `BYTE_LIMIT` that the rest leaves."""
     content = summarize_run(run)
     test_sketches = read_test_sketches(run.directory, ["point_count"])
-    requests = chain(content["suspects"], *content["examples"].values(), *content["least_confident"].values())
+    galleries = (content["examples"], content["least_confident"], content["review"]["least_confident"])
+    requests = chain(content["suspects"], *(rows for gallery in galleries for rows in gallery.values()))
     limits = EVALUATION_LIMITS if content["is_evaluation"] else RECOGNITION_LIMITS
     sketch_ids = select_sketches(test_sketches, list(requests), limits, run.description["seed"])
     sketches = run.load_sketches(sketch_ids)
@@ -62,6 +64,7 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "metrics": metrics,
         "headline_metrics": HEADLINE_METRICS,
         "examples": {method: select_outcome_examples(run, method) for method in methods if metrics},
+        "review": summarize_review(run),
         "suspects": read_suspects(run) if metrics else [],
         "corrections_header": format_csv_line(CSV_COLUMNS),
         "distributions": {method: summarize_results(run, method) for method in methods if not has_folds},

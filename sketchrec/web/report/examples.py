@@ -49,11 +49,18 @@ def select_outcome_examples(run: Run, method: str) -> list[dict[str, Any]]:
 
 def select_least_confident(run: Run, method: str) -> list[dict[str, Any]]:
     """Return the accepted results with the lowest scores."""
+    accepted = (chunk.filter(chunk["accepted"]) for chunk in iterate_results(run, method))
+    table = select_lowest_rows(accepted, "score")
+    return list_examples(table.drop_columns("accepted"), np.arange(len(table)) / ITEMS_PER_PRIORITY)
+
+
+def select_lowest_rows(chunks: Iterable[pa.Table], column: str) -> pa.Table:
+    """Return the `LEAST_CONFIDENT_COUNT` rows of one or more chunks with the lowest `column`, ascending."""
     kept: list[pa.Table] = []
-    for chunk in iterate_results(run, method):
-        table = pa.concat_tables([*kept, chunk.filter(chunk["accepted"])])
-        kept = [table.take(np.argsort(table["score"].to_numpy(), kind="stable")[:LEAST_CONFIDENT_COUNT])]
-    return list_examples(kept[0].drop_columns("accepted"), np.arange(len(kept[0])) / ITEMS_PER_PRIORITY)
+    for chunk in chunks:
+        table = pa.concat_tables([*kept, chunk])
+        kept = [table.take(np.argsort(table[column].to_numpy(), kind="stable")[:LEAST_CONFIDENT_COUNT])]
+    return kept[0]
 
 
 def list_examples(table: pa.Table, priorities: np.ndarray) -> list[dict[str, Any]]:

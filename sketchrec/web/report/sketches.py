@@ -22,7 +22,7 @@ from sketchrec.web.marks import (
     read_prediction,
     select_top_rows,
 )
-from sketchrec.web.report.ink import InkEncoder, encode_prediction
+from sketchrec.web.report.ink import SCORE_DIGITS, InkEncoder, encode_prediction
 
 # The limit of one method's results, and of the labelled symbols, on one sketch.
 MARK_LIMIT = 4000
@@ -46,6 +46,7 @@ class SketchEncoder:
             sketch_ids,
             ["label", "score", "accepted", *tables.BOX_COLUMNS, "spans", "alternatives"],
         )
+        self.reviews = read_sketch_rows(directory / "review.parquet", sketch_ids, ["confidence", "reason"])
         self.outcomes: RowsBySketch = {}
         if (path := directory / DETECTION_OUTCOMES_FILE).exists():
             columns = ["outcome", "detection_row", "symbol_id", "error_kind"]
@@ -77,6 +78,10 @@ class SketchEncoder:
             "ink": encoder.encode_ink(),
             "symbols": encoder.encode_marks(build_symbol_marks(symbols[:MARK_LIMIT])),
             "results": results,
+            "reviews": {
+                method: [round(table["confidence"][0].as_py(), SCORE_DIGITS), table["reason"][0].as_py()]
+                for method, table in self.reviews.get(sketch.sketch_id, {}).items()
+            },
             "omitted_mark_count": sum(max(row_count - MARK_LIMIT, 0) for row_count in row_counts),
             "proposals": [
                 mark | {"rank": suspect["rank"]} for mark, suspect in zip(proposals, suspects, strict=True)

@@ -6,10 +6,10 @@ import { computeBounds, computeViewBox, createBox, createInk, createMarkInk } fr
 import { openViewer } from "viewer";
 import { createDrawHint, createNote, createPager } from "widgets";
 
-/** Return the ink around `marks`, each in its own color, with the boxes of `symbols` dashed. */
-export function createThumbnail(sketch, symbols, marks, hasBoxes = true) {
-  const bounds = computeBounds([...symbols, ...marks].flatMap(({ box }) => box));
-  const viewBox = computeViewBox(bounds, sketch.symbols.length === 1 ? 0.1 : 0.25);
+/** Return the ink around `marks`, each in its own color, with the boxes of `symbols` dashed. `area` sets the view. */
+export function createThumbnail(sketch, symbols, marks, hasBoxes = true, area = null) {
+  const bounds = area ?? computeBounds([...symbols, ...marks].flatMap(({ box }) => box));
+  const viewBox = computeViewBox(bounds, area || sketch.symbols.length === 1 ? 0.1 : 0.25);
   return createSvg(
     "svg",
     { class: "sketch", viewBox },
@@ -35,10 +35,12 @@ function resolveExamples(method, rows) {
   const symbolIds = new Set(rows.map((row) => row.symbol_id));
   const detectionRows = new Set(rows.map((row) => row.detection_row));
   const isPart = (mark) => (isDetector(method) ? detectionRows.has(mark.row) : symbolIds.has(mark.symbol_id));
+  const predictions = getPredictions(sketch, method).filter(isPart);
+  for (const { symbol_id: symbolId } of predictions) symbolIds.add(symbolId);
   return {
     sketch,
     symbols: sketch.is_labelled ? sketch.symbols.filter((symbol) => symbolIds.has(symbol.symbol_id)) : [],
-    predictions: getPredictions(sketch, method).filter(isPart),
+    predictions,
   };
 }
 

@@ -10,6 +10,7 @@ import { createHtml } from "dom";
 import { renderErrors } from "errors";
 import { renderOverview } from "overview";
 import { renderResults } from "results";
+import { renderReview } from "review";
 import { renderStages } from "stages";
 import { renderSuspects } from "suspects";
 import { renderViewer } from "viewer";
@@ -26,6 +27,7 @@ const renderByMethod = (render) => createTabs(methods, render, defaultMethod);
 const hasMetrics = report.metrics !== null;
 
 addSection("overview", "Overview", renderOverview());
+addSection("review", "Review", renderByMethod(renderReview));
 addSection("results", "Results", !report.is_evaluation && renderByMethod(renderResults));
 addSection("curves", "Curves", hasMetrics && renderCurves());
 addSection(

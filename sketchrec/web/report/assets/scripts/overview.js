@@ -3,6 +3,7 @@
 import { getMethodColor, report } from "data";
 import { createHtml } from "dom";
 import { formatCount, formatName, formatPercent, formatQuantity } from "format";
+import { createReviewCounts, createReviewWarning } from "review";
 import { createCard, createNote, createSwatch, createTable } from "widgets";
 
 const { description, metrics } = report;
@@ -110,11 +111,13 @@ export function renderOverview() {
       badges.map((text) => createHtml("span", { class: "badge" }, text)),
     ),
     createNote(`${description.task} · ${description.protocol}`),
+    createReviewWarning(),
     createCounts(),
     metrics && [
       createHtml("div", { class: "row" }, ["classification", "detection"].map(createScoreTable)),
       describeEvaluation(),
     ],
+    createReviewCounts(),
     createRejections(),
   ];
 }

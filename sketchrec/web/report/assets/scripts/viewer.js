@@ -3,7 +3,7 @@
 import { Comparison } from "comparison";
 import { defaultMethod, methods, report, sketchesById } from "data";
 import { createHtml, setChildren } from "dom";
-import { formatCount, formatQuantity } from "format";
+import { formatCount, formatQuantity, formatScore } from "format";
 import { createButton, createCard, createDrawHint, createNote } from "widgets";
 
 const sketchSelect = createHtml("select", { id: "sketch-select", onchange: () => showSelection() });
@@ -40,7 +40,11 @@ function showSelection() {
   const notes = omissions.map(([count, noun]) =>
     createNote(`Omitted for size: ${formatQuantity(count, noun)}.`),
   );
-  setChildren(content, comparison.element, notes);
+  const [confidence, reason] = sketch.reviews[methodSelect.value] ?? [];
+  const review =
+    confidence !== undefined &&
+    createNote(`Confidence in the whole sketch: ${formatScore(confidence)}`, reason && ` (${reason})`);
+  setChildren(content, review, comparison.element, notes);
   return comparison;
 }
 
