@@ -25,7 +25,8 @@ FORMULA_PREFIXES = ("=", "+", "-", "@", "\t", "\r", "'")
 class LabelRow(NamedTuple):
     """One row. It selects ink by `spans`, `substroke_ids` or `box`; with none of them, the whole sketch.
 
-    A span whose stop is None covers a whole stroke. `origin` names the file and line.
+    A span whose stop is None covers a whole stroke. `ink_digest` is that of the sketch when the row was
+    written, or empty. `origin` names the file and line.
     """
 
     sketch_id: str
@@ -34,6 +35,7 @@ class LabelRow(NamedTuple):
     spans: tuple[tuple[int, int, int | None], ...]
     substroke_ids: tuple[str, ...]
     box: tuple[float, ...] | None
+    ink_digest: str
     origin: str
 
 
@@ -92,7 +94,8 @@ def parse_row(cells: dict[str, str], is_correction: bool, origin: str) -> LabelR
     if not (spans or substroke_ids or box):
         for name in filter(MISNAMED_SELECTOR_PATTERN.fullmatch, filter(cells.get, cells)):
             raise ValueError(f"the column {name} selects no ink; use spans, or {', '.join(BOX_NAMES)}")
-    return LabelRow(sketch_id, label, is_correction, spans, substroke_ids, box, origin)
+    ink_digest = cells.get("ink_digest", "").lower()
+    return LabelRow(sketch_id, label, is_correction, spans, substroke_ids, box, ink_digest, origin)
 
 
 def parse_spans(text: str) -> tuple[tuple[int, int, int | None], ...]:

@@ -63,6 +63,7 @@ def build_sketch(
     ]
     if not path_label:
         groups += [LabelledInk(label, spans or (), True) for label, spans in record.background]
+    check_ink_digests(record, rows)
     for row in rows:
         groups = apply_row(groups, row, select_ink(record, row))
 
@@ -109,6 +110,32 @@ def validate_points(record: Record) -> None:
         location = f"stroke {stroke_index}, point {index - record.stroke_offsets[stroke_index]}"
         reason = f"the coordinate {tuple(point.tolist())} of {location} {error}"
         raise RecordError(reason, record.position or location)
+
+
+def check_ink_digests(record: Record, rows: Sequence[LabelRow]) -> None:
+    """Refuse a row that was written for other ink, or whose spans may count other strokes and points."""
+    checked_rows = [row for row in rows if row.ink_digest or (row.spans and record.has_new_indices)]
+    if not checked_rows:
+        return
+    digest = Sketch(record.points, record.stroke_offsets).compute_ink_digest()
+    for row in checked_rows:
+        if row.ink_digest == digest:
+            continue
+        if row.ink_digest:
+            cause = (
+                f"the row was written for other ink: its ink_digest is {row.ink_digest}, but the file "
+                f"or y_axis of {row.sketch_id} has changed"
+            )
+        else:
+            cause = (
+                f"the row has spans but no ink_digest, and sketchrec 0.1.0 numbered the strokes or points of "
+                f"{row.sketch_id} differently. To upgrade, keep the old ink by setting the manifest's path "
+                "to tables that 0.1.0 ingested, or replace the spans by a box (x_min, y_min, x_max, y_max)"
+            )
+        raise InputError(
+            f"{row.origin}: {cause}. To use the row with the current ink, check it against strokes.parquet "
+            f"and set its ink_digest column to {digest}"
+        )
 
 
 def get_all_spans(record: Record) -> list[Span]:

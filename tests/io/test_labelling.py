@@ -147,3 +147,17 @@ def test_writer_pattern_must_match_ink_files_only(tmp_path):
 def test_invalid_manifest(tmp_path, manifest, message):
     with pytest.raises(InputError, match=message):
         load_with_manifest(tmp_path, {"a": LINE_INKML}, manifest)
+
+
+DIGEST_HEADER = "sketch_id,label,spans,ink_digest\n"
+
+
+@pytest.mark.parametrize("manifest", ["", 'y_axis = "up"'])
+@pytest.mark.parametrize("spans", ["1", ""])
+def test_row_applies_only_to_the_ink_of_its_digest(tmp_path, manifest, spans):
+    (sketch,) = load_with_manifest(tmp_path, {"a": LINE_INKML}, manifest).sketches
+    rows = f"{DIGEST_HEADER}a,new,{spans},{sketch.compute_ink_digest().upper()}"
+    (labelled,) = apply_rows(tmp_path, "annotations", rows, {"a": LINE_INKML}, manifest).sketches
+    assert [symbol.label for symbol in labelled.symbols] == ["new"]
+    with pytest.raises(InputError, match=r"labels\.csv, line 2: the row was written for other ink"):
+        apply_rows(tmp_path, "annotations", rows, {"a": LINE_INKML.replace("6 6", "6 7")}, manifest)

@@ -111,13 +111,14 @@ def write_inkml_directory(directory: Path, sketches: Iterable[RecognizedSketch])
 def write_csv(path: Path, sketches: Iterable[RecognizedSketch]) -> None:
     """Write an `annotations` file. The byte-order mark makes spreadsheets decode it as UTF-8."""
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        csv.writer(stream).writerow(["sketch_id", "label", "score", *BOX_COLUMNS, "spans", "writer_id"])
+        header = ["sketch_id", "label", "score", *BOX_COLUMNS, "spans", "writer_id", "ink_digest"]
+        csv.writer(stream).writerow(header)
         # Quoted text stays in one cell even if a spreadsheet splits at semicolons.
         writer = csv.writer(stream, quoting=csv.QUOTE_STRINGS)
         for sketch, scores in sketches:
             sketch_id, writer_id = escape_cell(sketch.sketch_id), escape_cell(sketch.writer_id or "")
+            ink_digest = sketch.compute_ink_digest()
             for symbol, score in zip(sketch.symbols, scores, strict=True):
                 spans = format_spans(symbol.spans.tolist())
-                writer.writerow(
-                    [sketch_id, escape_cell(symbol.label), score, *map(float, symbol.box), spans, writer_id]
-                )
+                label, box = escape_cell(symbol.label), map(float, symbol.box)
+                writer.writerow([sketch_id, label, score, *box, spans, writer_id, ink_digest])

@@ -41,7 +41,7 @@ class Document:
                 if text := (child.text or "").strip():
                     self.annotations.setdefault(child.get("type", "").lower(), text)
             elif name == "context":
-                context = self.resolver.resolve_context(child, context)
+                context = self.resolver.advance_context(child, context)
             elif name == "traceFormat":
                 context = context._replace(trace_format=child)
             elif name == "inkSource":
@@ -178,8 +178,15 @@ def read_start_times(document: Document) -> list[float]:
     """Return the time to which each trace's T channel is relative. The flowchart corpora use `timeStamp`."""
     if not all(layout.has_millisecond_times for layout in document.layouts):
         return []
+    origins = [document.layouts[index].time_origin for index in document.layout_indices]
+    first_origin = next((origin for origin in origins if origin is not None), 0.0)
     try:
-        return [float(item.get("timeOffset") or item.get("timeStamp") or 0) for item in document.attributes]
+        return [
+            float(item.get("timeOffset") or item.get("timeStamp") or 0)
+            if origin is None
+            else origin - first_origin
+            for item, origin in zip(document.attributes, origins, strict=True)
+        ]
     except ValueError:
         return []
 

@@ -1,6 +1,7 @@
 """InkML contexts: the order, direction and physical size of a trace's channels."""
 
 import math
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,7 +24,8 @@ class Context(NamedTuple):
 class ChannelLayout(NamedTuple):
     """The value indices of X, Y and T (-1 if absent), and the signed length of one step of X and Y.
 
-    `is_physical` tells that the steps are in millimeters.
+    `is_physical` tells that the steps are in millimeters. `time_origin` is the time in milliseconds of the
+    timestamp that T is relative to, or None if T is relative to the start of each trace.
     """
 
     columns: tuple[int, int, int] = (0, 1, -1)
@@ -32,6 +34,7 @@ class ChannelLayout(NamedTuple):
     steps: tuple[float, float] = (1.0, 1.0)
     is_physical: bool = False
     has_millisecond_times: bool = True
+    time_origin: float | None = None
 
 
 class ContextResolver:
@@ -44,7 +47,7 @@ class ContextResolver:
 
     @cached_property
     def element_by_id(self) -> dict[tuple[str, str], Element]:
-        kinds = ("context", "traceFormat", "inkSource", "traceGroup", "traceView")
+        kinds = ("context", "traceFormat", "inkSource", "traceGroup", "traceView", "timestamp", "brush")
         return {
             (element.tag.removeprefix(self.prefix), element.get(XML_ID) or element.get("id")): element
             for element in self.root.iter(*(self.prefix + kind for kind in kinds))
@@ -60,7 +63,7 @@ class ContextResolver:
 
     def resolve_reference(self, element: Element, current: Context, depth: int = 0) -> Context:
         """Return the context that the `contextRef` of an element selects, or `current` without one."""
-        if not (reference := element.get("contextRef")):
+        if not (reference := element.get("contextRef", "").removeprefix("#")):
             return current
         if reference in self.context_by_reference:
             return self.context_by_reference[reference]
@@ -71,13 +74,22 @@ class ContextResolver:
         self.context_by_reference[reference] = context
         return context
 
+    def advance_context(self, element: Element, current: Context) -> Context:
+        """Apply a `context` outside `definitions`. Later references to it include what it inherits here."""
+        context = self.resolve_context(element, current)
+        if identifier := element.get(XML_ID) or element.get("id"):
+            self.context_by_reference[identifier] = context
+        return context
+
     def resolve_context(self, element: Element, current: Context, depth: int = 0) -> Context:
         """Apply a `context` element to the context that it inherits from."""
         context = self.resolve_reference(element, current, depth)
         if (ink_source := self.find_part(element, "inkSource")) is not None:
             source_format = ink_source.find(f"{self.prefix}traceFormat")
             context = Context(context.trace_format if source_format is None else source_format, ink_source)
-        if (trace_format := self.find_part(element, "traceFormat")) is not None:
+        if (trace_format := self.find_part(element, "traceFormat")) is not None or element.get(
+            "traceFormatRef"
+        ):
             context = context._replace(trace_format=trace_format)
         return context
 
@@ -114,7 +126,27 @@ class ContextResolver:
             (x_step, y_step),
             is_physical,
             has_millisecond_times,
+            self.resolve_timestamp(channels[t].get("respectTo")) if t >= 0 else None,
         )
+
+    def resolve_timestamp(self, reference: str | None, depth: int = 0) -> float | None:
+        """Return the time of a `timestamp` in milliseconds, 0 if it is unknown, or None for no reference."""
+        if not reference:
+            return None
+        element = self.element_by_id.get(("timestamp", reference.removeprefix("#")))
+        if element is None or depth > MAX_NESTING_DEPTH:
+            return 0.0
+        try:
+            if time := element.get("time"):
+                origin = float(time)
+            elif text := element.get("timeString"):
+                date = datetime.fromisoformat(text)
+                origin = date.replace(tzinfo=date.tzinfo or UTC).timestamp() * 1000
+            else:
+                origin = self.resolve_timestamp(element.get("timestampRef"), depth + 1) or 0.0
+            return origin + float(element.get("timeOffset") or 0)
+        except ValueError:
+            return 0.0
 
     def measure_step(self, channel: Element, context: Context) -> tuple[float, str]:
         """Return the signed length of one step of a channel, and its unit."""
@@ -129,5 +161,8 @@ class ContextResolver:
                     reason = f"the resolution {element.get('value')!r} is not a number"
                     raise RecordError(reason, get_position(element)) from None
                 if 0 < resolution < math.inf:
-                    return sign / resolution, element.get("units", unit).removeprefix("1/")
+                    # 0.1 in "mm" equals 10 in "1/mm". Without units, the value counts steps per channel unit.
+                    unit = element.get("units") or f"1/{unit}"
+                    step = sign / resolution if unit.startswith("1/") else sign * resolution
+                    return step, unit.removeprefix("1/")
         return sign, unit

@@ -6,9 +6,10 @@ may precede or follow its ink and the file is never in memory whole.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ KEYWORD_PATTERN = re.compile(rb"\.([A-Z][A-Z0-9_]+)")
 SEGMENT_PATTERN = re.compile(r'(\S+)(?:\s+([^\s"]+))?(?:\s+[^\s"]+)?(?:\s+"(.*)"|\s+([^\s"]+))?', re.DOTALL)
 RANGE_PATTERN = re.compile(r"([0-9]{1,18})(?::([0-9]{1,18}))?(?:-([0-9]{1,18})(?::([0-9]{1,18}))?)?")
 LINE_BREAKS = bytes.maketrans(b"\r\n,", b",,;")
+ESCAPES = {"t": "\t", "n": "\n"}
 RESOLUTION_UNITS = {"POINTS_PER_INCH": 1.0, "POINTS_PER_MM": 25.4}
 
 
@@ -53,6 +55,7 @@ class Declarations(NamedTuple):
     writer_id: str | None = None
     x_resolution: float | None = None
     y_resolution: float | None = None
+    include_name: str | None = None
 
 
 class Component(NamedTuple):
@@ -62,12 +65,21 @@ class Component(NamedTuple):
 
 @dataclass(slots=True)
 class Segment:
-    """`components` is the whole set. `next_index` is the index in it of the first one after the segment."""
+    """`components` is the whole set. Without a delineation, the ink is `components[next_index:stop_index]`.
+
+    `is_moved` tells that the segment follows the ink of one set but belongs to the next.
+    """
 
     statement: Statement
     text: str
     components: list[Component]
     next_index: int
+    stop_index: int | None = None
+    is_moved: bool = False
+
+    @property
+    def level(self) -> str:
+        return "".join(self.text.split()[:1])
 
 
 def matches_head(head: FileHead) -> bool:
@@ -77,11 +89,8 @@ def matches_head(head: FileHead) -> bool:
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
     with file.open_text_stream() as stream:
         segments, component_sets = index_file(stream)
-        for segment, following in zip_longest(segments, segments[1:]):
-            is_same_set = following is not None and following.components is segment.components
-            stop = following.next_index if following and is_same_set else len(segment.components)
-            position = f"line {segment.statement.line_number}"
-            yield capture_error(position, read_segment, stream, segment, stop)
+        for segment in segments:
+            yield capture_error(f"line {segment.statement.line_number}", read_segment, stream, segment)
         for components in [] if segments else filter(None, component_sets):
             ranges: list[ComponentRange] = [(component, 0, None) for component in components]
             yield capture_error(f"line {components[0].statement.line_number}", read_ink, stream, ranges, "")
@@ -120,36 +129,67 @@ def index_file(stream: BinaryIO) -> tuple[list[Segment], list[list[Component]]]:
     """Return the segments of the lowest level, and the non-empty components of each `.START_SET`."""
     declarations, hierarchy = Declarations(), []
     component_sets: list[list[Component]] = [[]]
-    segments_by_level: dict[str, list[Segment]] = {}
+    segments: list[Segment] = []
+    are_segments_first = False
     for statement in find_statements(stream):
         keyword = statement.keyword
         if keyword in ("PEN_DOWN", "PEN_UP"):
             if read_arguments(stream, statement):
                 component_sets[-1].append(Component(statement, declarations))
         elif keyword == "START_SET":
+            if len(component_sets) == 1:
+                are_segments_first = bool(segments) and not component_sets[0]
             component_sets.append([])
+            if are_segments_first:
+                move_trailing_segments(segments, *component_sets[-2:])
         elif keyword == "SEGMENT":
             text = read_arguments(stream, statement).decode()
-            segment = Segment(statement, text, component_sets[-1], len(component_sets[-1]))
-            segments_by_level.setdefault("".join(text.split()[:1]), []).append(segment)
+            segments.append(Segment(statement, text, component_sets[-1], len(component_sets[-1])))
         elif keyword == "HIERARCHY":
             hierarchy = read_arguments(stream, statement).decode().split()
-        elif keyword in ("COORD", "WRITER_ID") or keyword[2:] in RESOLUTION_UNITS:
+        elif keyword in ("COORD", "WRITER_ID", "INCLUDE") or keyword[2:] in RESOLUTION_UNITS:
             declarations = apply_declaration(
                 declarations, statement, read_arguments(stream, statement).decode()
             )
+    return select_segments(segments, hierarchy), component_sets
+
+
+def move_trailing_segments(
+    segments: list[Segment], old_set: list[Component], new_set: list[Component]
+) -> None:
+    """Give `new_set` the segments that were declared after the last component of `old_set`."""
+    for segment in reversed(segments):
+        if segment.components is not old_set or segment.next_index < len(old_set):
+            break
+        segment.components, segment.next_index, segment.is_moved = new_set, 0, bool(old_set)
+
+
+def select_segments(segments: list[Segment], hierarchy: list[str]) -> list[Segment]:
+    """Return the segments of the lowest level. Each stops at the next segment of that or a higher level."""
+    counts = Counter(segment.level for segment in segments)
     # Without a hierarchy, the lowest level is the one with the most segments.
-    levels = [level for level in hierarchy if level in segments_by_level]
-    segments = (
-        segments_by_level[levels[-1]] if levels else max(segments_by_level.values(), key=len, default=[])
-    )
-    return segments, component_sets
+    levels = [level for level in hierarchy if level in counts] or [
+        level for level, _ in counts.most_common()
+    ][::-1]
+    known_levels = set(levels)
+    selected: list[Segment] = []
+    for segment in segments:
+        is_lowest = segment.level == levels[-1]
+        if selected and (last := selected[-1]).components is segment.components and last.stop_index is None:
+            # A higher segment that starts at the same component contains the last one.
+            is_boundary = segment.level in known_levels and segment.next_index > last.next_index
+            last.stop_index = segment.next_index if is_lowest or is_boundary else None
+        if is_lowest:
+            selected.append(segment)
+    return selected
 
 
 def apply_declaration(declarations: Declarations, statement: Statement, text: str) -> Declarations:
     position = f"line {statement.line_number}"
     if statement.keyword == "WRITER_ID":
         return declarations._replace(writer_id=None if text in ("", "?") else text.strip('"'))
+    if statement.keyword == "INCLUDE":
+        return declarations._replace(include_name=text)
     if statement.keyword == "COORD":
         if not {"X", "Y"} <= set(channels := tuple(text.upper().split())):
             raise RecordError(f".COORD {text} lacks X or Y", position)
@@ -168,20 +208,22 @@ def apply_declaration(declarations: Declarations, statement: Statement, text: st
 type ComponentRange = tuple[Component, int, int | None]
 
 
-def read_segment(stream: BinaryIO, segment: Segment, default_stop: int) -> Record:
-    """Read the ink of a segment: without a delineation, the components up to index `default_stop`."""
+def read_segment(stream: BinaryIO, segment: Segment) -> Record:
     if not (match := SEGMENT_PATTERN.fullmatch(segment.text)):
         raise RecordError(f'.SEGMENT {segment.text!r:.60} is not LEVEL DELINEATION QUALITY "LABEL"')
-    label = re.sub(r"\\(.)", r"\1", match[3] or match[4] or "").strip()
+    text = re.sub(r"\r\n|[\t\r\n]", " ", match[3] or match[4] or "")
+    label = re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), text).strip()
     components = segment.components
     ranges: list[ComponentRange] = []
     if match[2] in (None, "?"):
-        ranges = [(component, 0, None) for component in components[segment.next_index : default_stop]]
+        ranges = [(component, 0, None) for component in components[segment.next_index : segment.stop_index]]
     else:
         for item in match[2].split(","):
             ranges += parse_range(item, components)
             check_point_count(len(ranges))
-    return read_ink(stream, ranges, label)
+    record = read_ink(stream, ranges, label)
+    record.has_new_indices = segment.is_moved
+    return record
 
 
 def parse_range(text: str, components: list[Component]) -> list[ComponentRange]:
@@ -220,9 +262,15 @@ def read_ink(stream: BinaryIO, ranges: list[ComponentRange], label: str) -> Reco
 
 def read_component(stream: BinaryIO, component: Component) -> np.ndarray:
     """Return the rows (x, y, t) of a component, in the X unit."""
-    statement, (channels, _, x_resolution, y_resolution) = component
+    statement, (channels, _, x_resolution, y_resolution, include_name) = component
     text = read_arguments(stream, statement).translate(LINE_BREAKS)
     width = len(channels) or max(len(text.partition(b",")[0].split()), 2)
+    if include_name and not channels and width > 2:
+        raise RecordError(
+            f"no .COORD gives the order of the {width} values of a point, and .INCLUDE {include_name:.60} "
+            "is not followed; copy its .COORD line into this file",
+            f"line {statement.line_number}",
+        )
     try:
         values, _ = parse_point_rows([text], width)
     except TraceSyntaxError as error:

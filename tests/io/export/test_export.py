@@ -71,6 +71,7 @@ def test_csv_is_an_annotations_file_without_formulas(run, tmp_path):
     with (tmp_path / "labels.csv").open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream))
     assert [row["score"] for row in rows] == ["0.9", "0.8", "0.7"]
+    assert rows[2]["ink_digest"] == run.sketches["-two.inkml"].compute_ink_digest()
     assert (rows[1]["label"], rows[1]["writer_id"], rows[2]["sketch_id"]) == (
         f"'{FORMULA_LABEL}",
         "'@Zoë",
@@ -127,8 +128,8 @@ def test_classifications_of_test_sketches_are_exported(tmp_path):
     run = write_run(tmp_path / "result", sketches, rows, test_ids={"labelled", "unlabelled"}, box_margin=1.0)
     assert export_run(run, "csv", tmp_path / "labels.csv") == ("classifier", 2, 2)
     assert (tmp_path / "labels.csv").read_text("utf-8-sig").splitlines()[1:] == [
-        '"labelled","c",0.6,30.0,0.0,39.0,9.0,"3[0:10]",""',
-        '"unlabelled","c",0.6,-1.0,-1.0,20.0,10.0,"0[0:10] 1[0:10]",""',
+        f'"labelled","c",0.6,30.0,0.0,39.0,9.0,"3[0:10]","","{labelled.compute_ink_digest()}"',
+        f'"unlabelled","c",0.6,-1.0,-1.0,20.0,10.0,"0[0:10] 1[0:10]","","{unlabelled.compute_ink_digest()}"',
     ]
 
 

@@ -144,3 +144,34 @@ def test_exported_sketch_ingests_exactly(tmp_path_factory, strokes, name):
     actual = load_sketch(tmp_path_factory.mktemp("inkml"), format_inkml(expected))
     assert describe_sketch(actual) == describe_sketch(expected)
     assert actual.compute_digest() == expected.compute_digest()
+
+
+@pytest.mark.parametrize(("value", "unit"), [(0.2, "mm"), (0.02, "cm"), (5, "1/mm")])
+def test_resolution_in_direct_units_is_the_length_of_a_step(tmp_path, value, unit):
+    content = f"""<ink><context><inkSource>{format_channels("XY")}<channelProperties>
+        <channelProperty channel="X" name="resolution" value="0.1" units="mm"/>
+        <channelProperty channel="Y" name="resolution" value="{value}" units="{unit}"/>
+        </channelProperties></inkSource></context><trace>100 50</trace></ink>"""
+    assert load_sketch(tmp_path, content).points[0] == pytest.approx([100, 100])
+
+
+def test_reference_to_a_streamed_context_includes_what_it_inherited(tmp_path):
+    content = f"""<ink><context>{format_channels("YX")}</context><context xml:id="snapshot"/>
+        <definitions><context xml:id="derived" contextRef="#snapshot"/><context xml:id="plain"/></definitions>
+        <context traceFormatRef="#DefaultTraceFormat"/><trace>1 2</trace>
+        <trace contextRef="#snapshot">1 2</trace><trace contextRef="#derived">1 2</trace>
+        <trace contextRef="#plain">1 2</trace></ink>"""
+    assert load_sketch(tmp_path, content).points.tolist() == [[1, 2], [2, 1], [2, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("attribute", "expected"), [("", [0, 1000]), ('respectTo="#a"', [0, 500]), ('respectTo="#b"', [0, 530])]
+)
+def test_time_is_relative_to_its_timestamp_or_else_to_its_trace(tmp_path, attribute, expected):
+    first, second = (
+        format_channels("XYT").replace('"T"', f'"T" {text}') for text in ('respectTo="#a"', attribute)
+    )
+    content = f"""<ink><timestamp xml:id="a" timeString="2020-01-01T00:00:00Z"/>
+        <timestamp xml:id="b" timestampRef="#a" timeOffset="30"/>
+        {first}<trace>0 0 0</trace>{second}<trace timeOffset="500">1 1 500</trace></ink>"""
+    assert load_sketch(tmp_path, content).times.tolist() == expected

@@ -101,6 +101,34 @@ def test_unipen_declarations_sets_and_levels(tmp_path):
     ]
 
 
+def test_unipen_segments_may_precede_each_set(tmp_path):
+    content = "".join(f'.SEGMENT WORD 0 OK "w{n}"\n.START_SET\n.PEN_DOWN\n{n} {n}\n' for n in range(3))
+    sketches = load_content(tmp_path, content).sketches
+    assert [(item.symbols[0].label, list_strokes(item)) for item in sketches] == [
+        (f"w{n}", [[[n, n]]]) for n in range(3)
+    ]
+
+
+@pytest.mark.parametrize("hierarchy", ["", ".HIERARCHY WORD CHARACTER\n"])
+def test_unipen_segment_without_delineation_stops_at_a_higher_level(tmp_path, hierarchy):
+    statements = ['CHARACTER ? OK "a"\n.SEGMENT WORD', "WORD", "CHARACTER", "CHARACTER"]
+    content = "".join(f'.SEGMENT {text} ? OK "b"\n.PEN_DOWN\n{n} 0\n' for n, text in enumerate(statements))
+    sketches = load_content(tmp_path, hierarchy + content).sketches
+    assert [list_strokes(sketch) for sketch in sketches] == [[[[0, 0]]], [[[2, 0]]], [[[3, 0]]]]
+
+
+def test_unipen_label_escapes(tmp_path):
+    segment = '.SEGMENT WORD 0 OK "a\\tb\\nc\\\\td\te"\n'
+    assert load_sketch(tmp_path, segment + UNIPEN_INK).symbols[0].label == "a\tb\nc\\td e"
+
+
+def test_unipen_include_may_hide_the_order_of_more_than_two_values(tmp_path):
+    include, ink = ".INCLUDE header.doc\n", ".PEN_DOWN\n100 0 5\n"
+    assert ".INCLUDE header.doc" in load_content(tmp_path, include + ink).rejections[0].reason
+    assert list_strokes(load_sketch(tmp_path, f"{include}.COORD T X Y\n{ink}")) == [[[0, 5]]]
+    assert list_strokes(load_sketch(tmp_path, f"{include}.PEN_DOWN\n0 5\n")) == [[[0, 5]]]
+
+
 def test_unipen_without_segments_is_one_unlabelled_sketch(tmp_path):
     sketch = load_sketch(tmp_path, UNIPEN_INK)
     assert (sketch.stroke_count, sketch.is_labelled) == (2, False)

@@ -156,6 +156,7 @@ def test_labels_stay_text_and_downloaded_corrections_relabel_the_corpus(open_rep
     download.value.save_as(tmp_path / "corrections.csv")
     (row,) = csv.DictReader((tmp_path / "corrections.csv").read_text().splitlines())
     assert (row["sketch_id"], row["label"]) == ("'-<b>, 1.inkml", f"'{formula}")
+    assert row["ink_digest"] in {sketch.compute_ink_digest() for sketch in sketches}
 
     (tmp_path / "ink").mkdir()
     for sketch in sketches:
