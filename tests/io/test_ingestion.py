@@ -28,13 +28,16 @@ from tests.io.support import (
 
 FORMATS = {
     "circuit.csv": "csv",
+    "circuit.excalidraw": "excalidraw",
     "circuit.inkml": "inkml",
     "circuit.svg": "svg",
     "circuit.xml": "mit-xml",
+    "circuit.xopp": "xournal",
     "marks.ndjson": "quickdraw",
     "marks.sml": "sml",
     "marks.unipen": "unipen",
     "plus.txt": "homus",
+    "plus01.xml": "gesture-xml",
 }
 EXAMPLES = {name: (EXAMPLE_DIRECTORY / "formats" / name).read_bytes() for name in FORMATS}
 CIRCUIT = [
@@ -51,7 +54,7 @@ def test_format_is_recognized_by_content(tmp_path, name):
     sketch = load_content(tmp_path, EXAMPLES[name]).sketches[0]
     assert sketch.format == FORMATS[name]
     assert list_strokes(sketch) == (CIRCUIT if name.startswith("circuit") else PLUS)
-    if name != "circuit.svg":
+    if name not in ("circuit.excalidraw", "circuit.svg", "circuit.xopp"):
         expected = CIRCUIT_SYMBOLS if name.startswith("circuit") else [("plus", [[0, 0, 3], [1, 0, 2]])]
         assert list_symbols(sketch.symbols) == expected
 

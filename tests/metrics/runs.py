@@ -94,7 +94,12 @@ def write_run(
     directory.mkdir(exist_ok=True)
     rows = {
         "sketches": [
-            {"sketch_id": sketch.sketch_id, "writer_id": sketch.writer_id, "is_labelled": sketch.is_labelled}
+            {
+                "sketch_id": sketch.sketch_id,
+                "writer_id": sketch.writer_id,
+                "is_labelled": sketch.is_labelled,
+                "ink_digest": sketch.compute_ink_digest(),
+            }
             for sketch in sketches
         ],
         "symbols": [

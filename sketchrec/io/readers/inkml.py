@@ -1,17 +1,34 @@
 """W3C InkML, with the label and writer conventions of CROHME and the flowchart corpora."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
+from sketchrec.io.readers.erasure import PaintedStroke, apply_erasers
 from sketchrec.io.readers.inkml_contexts import XML_ID, ChannelLayout, Context, ContextResolver
 from sketchrec.io.readers.inkml_groups import LABEL_TYPES, GroupCollector
-from sketchrec.io.readers.record import Group, InkFile, Reader, Record, RecordError, Span
+from sketchrec.io.readers.record import (
+    FileHead,
+    Group,
+    InkFile,
+    NotInkError,
+    Reader,
+    Record,
+    RecordError,
+    Span,
+    build_record,
+    capture_error,
+)
 from sketchrec.io.readers.trace_grammar import Tokens, TraceSyntaxError, decode_channel, tokenize_traces
 from sketchrec.io.readers.xml_document import Element, get_position, parse_document
 
 WRITER_TYPES = ("writer", "writerid", "writer_id", "userid", "user_id")
+# A declaration of the InkML namespace, or an `ink` element without one.
+WRAPPED_PATTERN = re.compile(
+    rb"""xmlns[:\w.-]{0,40}\s*=\s*["']http://www\.w3\.org/2003/InkML|<(?:\w+:)?ink[\s>]"""
+)
 
 
 class Document:
@@ -84,7 +101,33 @@ class Document:
 
 
 def read_records(file: InkFile) -> Iterator[Record]:
-    document = Document(parse_document(file.read_document()))
+    yield convert_ink(parse_document(file.read_document()))
+
+
+def matches_wrapper(head: FileHead) -> bool:
+    if head.root_name in (None, "html"):
+        return False
+    return head.root_name == "paper" or bool(WRAPPED_PATTERN.search(head.content))
+
+
+def read_wrapped_records(file: InkFile) -> Iterator[Record | RecordError]:
+    """Yield a sketch for each `ink` element in a document of another kind, such as Wacom's `paper`."""
+    elements = [
+        ink
+        for ink in parse_document(file.read_document()).iter("{*}ink")
+        if "InkML" in ink.tag or ink.find(".//{*}trace") is not None
+    ]
+    if not elements:
+        raise NotInkError
+    for ink in elements:
+        result = capture_error(get_position(ink), convert_ink, ink)
+        if isinstance(result, Record):
+            result.has_new_indices = False
+        yield result
+
+
+def convert_ink(root: Element) -> Record:
+    document = Document(root)
     try:
         text = "\0".join([trace.text or "" for trace in document.traces]).encode()
         tokens = tokenize_traces(text, max(len(document.traces), 1))
@@ -102,7 +145,17 @@ def read_records(file: InkFile) -> Iterator[Record]:
         length > 0 and attributes.get("type") != "penUp" and index not in hidden_traces
         for index, (length, attributes) in enumerate(zip(lengths, document.attributes, strict=True))
     ]
-    if not all(is_stroke):
+    eraser_widths = {index: width for index, width in find_erasers(document).items() if is_stroke[index]}
+    if eraser_widths and not groups:
+        rows = points if times is None else np.column_stack([points, times])
+        ranges = enumerate(pairwise(offsets.tolist()))
+        strokes = [
+            PaintedStroke(rows[a:b], eraser_widths.get(index)) for index, (a, b) in ranges if is_stroke[index]
+        ]
+        visible = build_record(apply_erasers(strokes))
+        points, offsets, times = visible.points, visible.stroke_offsets, visible.times
+    elif eraser_widths or not all(is_stroke):
+        is_stroke = [value and index not in eraser_widths for index, value in enumerate(is_stroke)]
         is_kept = np.repeat(is_stroke, lengths)
         points, times = points[is_kept], None if times is None else times[is_kept]
         offsets = np.cumsum([0, *np.compress(is_stroke, lengths)], dtype=np.int64)
@@ -111,7 +164,18 @@ def read_records(file: InkFile) -> Iterator[Record]:
         label = next((text for kind, text in document.annotations.items() if kind in LABEL_TYPES), "")
         groups = [(label, None)]
     writer_id = next(filter(None, map(document.annotations.get, WRITER_TYPES)), None)
-    yield Record(points, offsets, times, groups, writer_id)
+    return Record(points, offsets, times, groups, writer_id, has_new_indices=bool(eraser_widths))
+
+
+def find_erasers(document: Document) -> dict[int, float]:
+    """Return the width of each trace whose brush is named as an eraser, in the unit of the points."""
+    references = [attributes.get("brushRef", "") for attributes in document.attributes]
+    widths = {
+        reference: document.resolver.measure_brush(reference, document.layouts[0])
+        for reference in set(references)
+        if "eraser" in reference.lower()
+    }
+    return {index: widths[reference] for index, reference in enumerate(references) if reference in widths}
 
 
 def check_value_counts(document: Document, tokens: Tokens) -> None:
@@ -217,3 +281,4 @@ def renumber_traces(groups: list[Group], is_stroke: list[bool]) -> list[Group]:
 
 
 READER = Reader("inkml", lambda head: head.root_name == "ink", read_records, (".inkml",))
+WRAPPED_READER = Reader("inkml", matches_wrapper, read_wrapped_records)

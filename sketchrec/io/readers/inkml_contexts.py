@@ -148,6 +148,22 @@ class ContextResolver:
         except ValueError:
             return 0.0
 
+    def measure_brush(self, reference: str, layout: ChannelLayout) -> float:
+        """Return the width of a brush in X steps of `layout`, or 0 if that is unknown."""
+        brush = self.element_by_id.get(("brush", reference.removeprefix("#")))
+        width = None if brush is None else brush.find(f"{self.prefix}brushProperty[@name='width']")
+        if width is None:
+            return 0.0
+        scale = 1.0
+        if unit := width.get("units"):
+            scale = MILLIMETERS.get(unit, 0) / abs(layout.steps[0]) if layout.is_physical else 0.0
+        try:
+            return scale * float(width.get("value", ""))
+        except ValueError:
+            raise RecordError(
+                f"the width {width.get('value')!r} is not a number", get_position(width)
+            ) from None
+
     def measure_step(self, channel: Element, context: Context) -> tuple[float, str]:
         """Return the signed length of one step of a channel, and its unit."""
         sign = -1.0 if channel.get("orientation") == "-ve" else 1.0

@@ -9,9 +9,9 @@ lazy import pyarrow.parquet as pq
 
 from sketchrec.io.delimited_text import normalize_column_name
 from sketchrec.io.readers.parquet_file import convert_arrow_errors
+from sketchrec.io.readers.pen_state import PEN_COLUMNS
 from sketchrec.io.readers.point_table import (
     NUMERIC_COLUMNS,
-    check_stroke_column,
     convert_table,
     has_coordinates,
     select_columns,
@@ -30,8 +30,7 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         if not has_coordinates(names := [normalize_column_name(name) for name in stored_names]):
             raise NotInkError
         columns = select_columns(names)
-        if not (has_lists := pa.types.is_nested(table.schema_arrow.field(columns["x"]).type)):
-            check_stroke_column(columns)
+        has_lists = pa.types.is_nested(table.schema_arrow.field(columns["x"]).type)
         selected = {name: stored_names[index] for name, index in columns.items()}
         key_columns: dict[str, str] = {
             name: selected[name] for name in ("x", "sketch_id") if name in selected
@@ -48,17 +47,28 @@ def read_chunks(table: pq.ParquetFile, columns: dict[str, str], has_lists: bool)
         arrays = {name: chunk[stored_name] for name, stored_name in columns.items()}
         row_numbers = first_row + np.arange(len(chunk))
         first_row += len(chunk)
-        rows: Rows = {
-            "row_number": row_numbers,
-            "stroke_id": row_numbers,
-            "sketch_id": np.zeros(len(chunk), np.int8),
-        }
-        rows |= {name: convert_keys(array) for name, array in arrays.items() if name not in NUMERIC_COLUMNS}
-        numeric_arrays = {name: arrays[name] for name in NUMERIC_COLUMNS if name in arrays}
+        rows: Rows = {"row_number": row_numbers, "sketch_id": np.zeros(len(chunk), np.int8)}
+        point_arrays = {}
+        for name, array in arrays.items():
+            if name in NUMERIC_COLUMNS or (name in PEN_COLUMNS and has_lists and is_number_list(array.type)):
+                point_arrays[name] = array
+            elif name not in PEN_COLUMNS:
+                rows[name] = convert_keys(array)
+            elif not has_lists and not pa.types.is_nested(array.type):
+                rows[name] = array.to_numpy(zero_copy_only=False)
         if has_lists:
-            yield expand_strokes(rows, numeric_arrays)
+            yield expand_strokes({"stroke_id": row_numbers} | rows, point_arrays)
         else:
-            yield rows | {name: convert_values(array) for name, array in numeric_arrays.items()}
+            yield rows | {name: convert_values(array) for name, array in point_arrays.items()}
+
+
+def is_number_list(data_type: pa.DataType) -> bool:
+    if not isinstance(data_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        return False
+    return any(
+        is_type(data_type.value_type)
+        for is_type in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
+    )
 
 
 def convert_keys(array: pa.Array) -> np.ndarray:
@@ -89,10 +99,12 @@ def expand_strokes(rows: Rows, lists: dict[str, pa.Array]) -> Rows:
             continue
         own_lengths = pc.list_value_length(array).fill_null(0).to_numpy()
         is_complete = own_lengths == lengths
-        is_invalid = ~is_complete & ((own_lengths > 0) | (name != "t"))
+        is_invalid = ~is_complete & (name in ("x", "y") or (name == "t" and own_lengths > 0))
         points["error"][is_invalid.repeat(lengths)] = f"the lists x and {name} have unequal lengths"
         points[name] = np.full(lengths.sum(), np.nan)
-        values = array.filter(is_complete).flatten().cast(pa.float64(), safe=False)
+        values = array.filter(is_complete).flatten()
+        if not (pa.types.is_timestamp(values.type) or pa.types.is_duration(values.type)):
+            values = values.cast(pa.float64(), safe=False)
         points[name][is_complete.repeat(lengths)] = convert_values(values)
     return points
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from sketchrec.io.readers.pen_state import PEN_COLUMNS, find_pen_state, find_time_gap
 from sketchrec.io.readers.record import Group, Record, RecordError, capture_error, find_spans
 from sketchrec.io.readers.row_groups import Rows, SketchRows, find_runs
 
@@ -13,15 +14,26 @@ from sketchrec.io.readers.row_groups import Rows, SketchRows, find_runs
 COLUMN_NAMES = {
     "x": ("x",),
     "y": ("y",),
-    "stroke_id": ("stroke_id", "stroke_index", "stroke", "strokeid"),
+    "stroke_id": (
+        "stroke_id",
+        "stroke_index",
+        "stroke",
+        "strokeid",
+        *(f"stroke_{suffix}" for suffix in ("idx", "number", "num", "no", "nr")),
+        *(f"{name}_id" for name in ("trace", "path", "segment", "line")),
+        "trace",
+    ),
     "sketch_id": ("sketch_id", "sketch", "sketchid"),
-    "t": ("t", "time", "timestamp"),
+    "t": ("t", "time", "timestamp", "time_stamp", "t_ms", "time_ms", "timestamp_ms", "time_s"),
     "label": ("label", "class"),
     "symbol_id": ("symbol_id", "symbol_index", "symbolid"),
     "writer_id": ("writer_id", "writer", "writerid"),
 }
 NUMERIC_COLUMNS = ("x", "y", "t")
 MISSING_VALUES = frozenset(("", "na", "n/a", "#n/a", "null", "none", "nan", "-"))
+UNIT_PATTERN = re.compile(
+    r"\W*(?:[mcuµ]?m|px|pix\w*|pt|points?|in|inch\w*|dots|\w*met(?:er|re)s?|\w*units?)\W*", re.IGNORECASE
+)
 GROUPED_INTEGER_PATTERN = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 
 
@@ -37,12 +49,7 @@ def select_columns(names: Sequence[str]) -> dict[str, int]:
             if names.count(name) > 1:
                 raise RecordError(f"the table has {names.count(name)} columns named {name}")
             columns[column] = names.index(name)
-    return columns
-
-
-def check_stroke_column(columns: dict[str, int]) -> None:
-    if "stroke_id" not in columns:
-        raise RecordError("the table has x and y, but no stroke_id column that tells where a stroke ends")
+    return columns | {name: names.index(name) for name in PEN_COLUMNS if name in names}
 
 
 def convert_table(
@@ -50,13 +57,15 @@ def convert_table(
 ) -> Iterator[Record | RecordError]:
     """Yield the sketches in the order of their first rows.
 
-    A chunk also has the column `row_number`, which a position shows after `row_name`, and may have the column
-    `error`, which is empty in valid rows. `has_decimal_comma` tells that "1,234" is less than 2.
+    A chunk also has the column `row_number`, which a position shows after `row_name`, and may have the
+    columns `error`, which is empty in valid rows, and `total`, which holds a leading word such as "Total".
+    `has_decimal_comma` tells that "1,234" is less than 2.
     """
     table = SketchRows(first_pass, second_pass)
 
     def read_sketch(sketch_id: str) -> Record:
         converter = SketchConverter(table.take_rows(sketch_id), row_name, has_decimal_comma)
+        converter.check_rows()
         if not sketch_id and len(table.row_counts) > 1:
             raise converter.build_error(0, "sketch_id is empty")
         return converter.build_record()
@@ -76,10 +85,34 @@ class SketchConverter:
     def build_error(self, index: int, reason: str) -> RecordError:
         return RecordError(reason, f"{self.row_name} {self.rows['row_number'][index]}")
 
-    def build_record(self) -> Record:
+    def check_rows(self) -> None:
+        """Reject a damaged row, and a row that a spreadsheet has in addition to the points."""
         for error, start, _ in self.find_values("error"):
             raise self.build_error(start, error)
-        offsets = self.order_strokes()
+        x, y = self.rows["x"][0], self.rows["y"][0]
+        if UNIT_PATTERN.fullmatch(str(x)) and UNIT_PATTERN.fullmatch(str(y)):
+            raise self.build_error(
+                0, f"the row is a units row (x is {x!r}); delete it, or name the column 'x (mm)'"
+            )
+        for word, start, stop in self.find_values("total"):
+            if stop - start == 1:
+                raise self.build_error(start, f"the row is a total row ({word!r}), not a point; delete it")
+
+    def build_record(self) -> Record:
+        position, row_count = f"{self.row_name} {self.rows['row_number'][0]}", len(self.rows["x"])
+        labels = self.find_values("label")
+        if len(labels) == 1 and labels[0][1:] == (0, 1) and not self.find_values("symbol_id"):
+            # A label on only the first row labels the whole sketch.
+            self.rows["label"] = np.full(row_count, labels[0][0], object)
+        is_start = self.order_strokes()
+        id_run_count = is_start.sum()
+        if state := find_pen_state(self.rows, self.build_error):
+            is_start = (is_start | state.is_start | np.append(True, ~state.is_ink[:-1]))[state.is_ink]
+            self.rows = {name: column[state.is_ink] for name, column in self.rows.items()}
+        offsets = np.append(np.flatnonzero(is_start), len(is_start))
+        for stroke_id, start, _ in find_runs(self.rows["stroke_id"]) if "stroke_id" in self.rows else ():
+            if not stroke_id:
+                raise self.build_error(start, "stroke_id is empty")
         points = np.column_stack([self.convert_numbers("x"), self.convert_numbers("y")])
         for index, axis in np.argwhere(~np.isfinite(points))[:1].tolist():
             name = "xy"[axis]
@@ -89,35 +122,45 @@ class SketchConverter:
         for writer_id, start, _ in writers:
             if writer_id != writers[0][0]:
                 raise self.build_error(start, f"the sketch has the writers {writers[0][0]} and {writer_id}")
-        position = f"{self.row_name} {self.rows['row_number'][0]}"
-        return Record(
+        if "stroke_id" not in self.rows and not state and times is not None:
+            self.check_continuity(points, times)
+        record = Record(
             points, offsets, times, self.collect_groups(offsets), writers[0][0] if writers else None, position
         )
+        is_changed = len(points) < row_count or len(offsets) - 1 > id_run_count
+        record.has_new_indices = "stroke_id" in self.rows and bool(is_changed)
+        return record
+
+    def check_continuity(self, points: np.ndarray, times: np.ndarray) -> None:
+        if (index := find_time_gap(points, times)) is not None:
+            raise self.build_error(
+                index,
+                f"the timestamps have a gap from {times[index - 1]:.15g} to {times[index]:.15g}, so a "
+                "stroke may end here; add a stroke_id, pen_down or pressure column to delimit the strokes",
+            )
 
     def find_values(self, name: str) -> list[tuple[str, int, int]]:
         """Return the runs of a column that are not empty."""
         return [run for run in find_runs(self.rows[name]) if run[0]] if name in self.rows else []
 
     def order_strokes(self) -> np.ndarray:
-        """Make the rows of each stroke consecutive, and return the stroke offsets."""
+        """Make the rows of each `stroke_id` consecutive, and return whether each row is the first of one."""
+        if "stroke_id" not in self.rows:
+            return np.arange(len(self.rows["x"])) == 0
         runs = find_runs(self.rows["stroke_id"])
         index_by_id: dict[str, int] = {}
-        for stroke_id, start, _ in runs:
-            if not stroke_id:
-                raise self.build_error(start, "stroke_id is empty")
-            index_by_id.setdefault(stroke_id, len(index_by_id))
-        indices = np.repeat([index_by_id[run[0]] for run in runs], [stop - start for _, start, stop in runs])
+        run_indices = [index_by_id.setdefault(stroke_id, len(index_by_id)) for stroke_id, _, _ in runs]
+        indices = np.repeat(run_indices, [stop - start for _, start, stop in runs])
         if len(index_by_id) < len(runs):
             order = np.argsort(indices, kind="stable")
             self.rows = {name: column[order] for name, column in self.rows.items()}
-        return np.append(0, np.bincount(indices).cumsum())
+            indices = indices[order]
+        return np.diff(indices, prepend=-1) > 0
 
     def collect_groups(self, offsets: np.ndarray) -> list[Group]:
         """A symbol is the rows of one `symbol_id` or, without one, a run of rows with one label."""
         labels, symbols = self.find_values("label"), self.find_values("symbol_id")
         if not symbols:
-            if len(labels) == 1 and labels[0][1:] == (0, 1):
-                return [(labels[0][0], None)]
             return [(label, find_spans(np.arange(start, stop), offsets)) for label, start, stop in labels]
         ranges_by_id: dict[str, list[np.ndarray]] = {}
         for symbol_id, start, stop in symbols:

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import struct
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import orjson
 
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES
+from sketchrec.io.readers.json_document import convert_numbers, parse_json_document
 from sketchrec.io.readers.record import (
     FileHead,
     InkFile,
@@ -53,10 +53,7 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
 
 
 def read_document(file: InkFile) -> Iterator[Record | RecordError]:
-    try:
-        document = orjson.loads(file.read_document().removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        raise RecordError(f"not valid JSON: {error.msg}", f"line {error.lineno}") from None
+    document = parse_json_document(file)
     for index, item in enumerate(document if isinstance(document, list) else [document]):
         yield capture_error(f"record {index}", convert_item, item)
 
@@ -104,15 +101,6 @@ def convert_item(item: Any) -> Record:
     times = convert_numbers(t + [np.nan] * (len(x) - len(t)), "t") if t else None
     label, writer_id = get_text(item, "word"), get_text(item, "writer_id")
     return Record(points, np.array(offsets, np.int64), times, [(label, None)], writer_id or None)
-
-
-def convert_numbers(values: list[float], name: str) -> np.ndarray:
-    try:
-        # Twice as fast as `np.array`, which would also accept strings and nested lists.
-        return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
-    except struct.error:
-        value = next(value for value in values if not isinstance(value, int | float))
-        raise RecordError(f"the {name} value {orjson.dumps(value).decode():.40} is not a number") from None
 
 
 def get_text(item: dict[str, Any], key: str) -> str:

@@ -1,7 +1,9 @@
 """The interface between the readers and the ingestion."""
 
 import codecs
+import gzip
 import io
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +14,7 @@ import numpy as np
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MAX_SKETCH_POINTS
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+GZIP_SIGNATURE = b"\x1f\x8b"
 ENCODING_ERROR = "the file is not UTF-8 text; save it as UTF-8"
 
 type Span = tuple[int, int, int]
@@ -88,6 +91,18 @@ class InkFile(NamedTuple):
             raise RecordError(f"the file exceeds the limit of {MAX_DOCUMENT_BYTES:,} bytes for one sketch")
         return self.path.read_bytes()
 
+    def read_gzip_document(self) -> bytes:
+        """Return the content of a file that is parsed whole, decompressed if it is in gzip format."""
+        if not (content := self.read_document()).startswith(GZIP_SIGNATURE):
+            return content
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_DOCUMENT_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise RecordError(f"the gzip data is damaged: {error}") from None
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise RecordError(f"the decompressed file exceeds the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+        return content
+
 
 class FileHead(NamedTuple):
     """The start of a file without its byte-order mark, and the local name of its XML root element."""
@@ -97,12 +112,23 @@ class FileHead(NamedTuple):
 
 
 class Reader(NamedTuple):
-    """A format. A file with one of the `suffixes` that no reader matches is rejected, not skipped."""
+    """A format. A file with one of the `suffixes` that no reader matches is rejected, not skipped.
+
+    With `reads_gzip`, the reader is also offered the decompressed head of a gzip file.
+    """
 
     format: str
     matches_head: Callable[[FileHead], bool]
     read_records: Callable[[InkFile], Iterable[Record | RecordError]]
     suffixes: tuple[str, ...] = ()
+    reads_gzip: bool = False
+
+
+def build_record(strokes: Sequence[np.ndarray]) -> Record:
+    """Build an unlabelled record from non-empty strokes, whose rows are all (x, y) or all (x, y, t)."""
+    rows = np.concatenate(strokes) if strokes else np.empty((0, 2))
+    times = None if np.isnan(rows[:, 2:]).all() else rows[:, 2].copy()
+    return Record(rows[:, :2].copy(), np.cumsum([0, *map(len, strokes)], dtype=np.int64), times)
 
 
 def check_point_count(point_count: int, position: str | None = None) -> None:

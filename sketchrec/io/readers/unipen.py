@@ -22,6 +22,7 @@ from sketchrec.io.readers.record import (
     Reader,
     Record,
     RecordError,
+    build_record,
     capture_error,
     check_encoding,
     check_point_count,
@@ -245,19 +246,18 @@ def parse_range(text: str, components: list[Component]) -> list[ComponentRange]:
 
 
 def read_ink(stream: BinaryIO, ranges: list[ComponentRange], label: str) -> Record:
-    strokes, offsets, writer_id = [np.empty((0, 3))], [0], None
+    strokes, point_count, writer_id = [], 0, None
     for component, start, stop in ranges:
         if component.statement.keyword == "PEN_DOWN":
             rows = read_component(stream, component)
             if not start < (stop := stop or len(rows)) <= len(rows):
                 raise RecordError(f"the delineation names points {start} to {stop - 1} of {len(rows)}")
             strokes.append(rows[start:stop])
-            offsets.append(offsets[-1] + stop - start)
-            check_point_count(offsets[-1])
+            check_point_count(point_count := point_count + stop - start)
             writer_id = component.declarations.writer_id
-    rows = np.concatenate(strokes)
-    times = None if np.isnan(rows[:, 2]).all() else rows[:, 2].copy()
-    return Record(rows[:, :2].copy(), np.array(offsets, np.int64), times, [(label, None)], writer_id)
+    record = build_record(strokes)
+    record.groups, record.writer_id = [(label, None)], writer_id
+    return record
 
 
 def read_component(stream: BinaryIO, component: Component) -> np.ndarray:

@@ -94,10 +94,6 @@ def test_broken_row_rejects_only_its_sketch(tmp_path, row, reason):
     assert rejection.position == "line 3"
 
 
-def test_table_without_stroke_column_is_rejected(tmp_path):
-    assert "no stroke_id column" in load_rejection(tmp_path, "x,y,pen\n0,0,1\n").reason
-
-
 def test_parquet_equals_csv(tmp_path):
     path = EXAMPLE_DIRECTORY / "formats" / "circuit.csv"
     actual = load_sketch(tmp_path, format_parquet(pyarrow.csv.read_csv(path)))
