@@ -55,6 +55,11 @@ class EntryTask(luigi.Task):
     max_rejected_share = luigi.FloatParameter(
         default=0.05, description="The run fails if a larger fraction of the sketches is rejected."
     )
+    max_job_memory = luigi.FloatParameter(
+        default=4.0,
+        positional=False,
+        description="GiB that a local worker may allocate for one file or sketch. 0 sets no limit.",
+    )
     step_parameters = luigi.DictParameter(
         default={},
         positional=False,

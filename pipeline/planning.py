@@ -23,7 +23,13 @@ from tasks.storage.locks import acquire_usage_lock
 if TYPE_CHECKING:
     from pipeline.base import EntryTask
 
-MINIMUM_VALUES = {"process_count": 0, "batch_size": 1, "seed": 0, "max_rejected_share": 0}
+MINIMUM_VALUES = {
+    "process_count": 0,
+    "batch_size": 1,
+    "seed": 0,
+    "max_rejected_share": 0,
+    "max_job_memory": 0,
+}
 
 
 class ResolvePlan(luigi.Task):
@@ -79,6 +85,7 @@ def resolve_plan(task: EntryTask) -> Plan:
         max_rejected_share=task.max_rejected_share,
         process_count=task.process_count or os.process_cpu_count() or 1,
         batch_size=task.batch_size,
+        max_job_memory=task.max_job_memory,
         dask_scheduler=task.dask_scheduler,
         **options,
     )

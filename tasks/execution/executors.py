@@ -1,21 +1,22 @@
 """Execution of a stage's jobs with Dask, in local processes or on a cluster."""
 
 import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
 from functools import partial
 from multiprocessing.util import Finalize
 
 lazy import dask.multiprocessing
 lazy from dask.callbacks import Callback
-lazy from distributed import Client, as_completed
+lazy from distributed import Client, KilledWorker, as_completed
 
 from sketchrec.errors import InputError
 from tasks.execution.progress import log_line, report_progress
-from tasks.execution.worker import initialize_local_worker, run_job
+from tasks.execution.recovery import DEATH_REASON, MEMORY_ADVICE, Function, Job, Recovery
+from tasks.execution.worker import InterruptedJobError, initialize_local_worker, run_job, run_watched
 from tasks.runs.plan import Plan
+from tasks.storage.artifact import create_temporary_path
 from tasks.storage.keys import describe_code, hash_value
 
 MAX_POOL_RESTART_COUNT = 3
@@ -23,18 +24,8 @@ CONNECTION_TIMEOUT_SECONDS = 15
 # Above the priority of the finalizers that close the pool's queues.
 SHUTDOWN_PRIORITY = 100
 
-type Function = Callable[[], None]
-
 _pools: dict[int, ProcessPoolExecutor] = {}
 _clients: dict[str, Client] = {}
-
-
-@dataclass(frozen=True)
-class Job:
-    """A function that writes one artifact or shard. `size` is its weight in the stage's progress."""
-
-    function: Function
-    size: int = 1
 
 
 def get_pool(process_count: int) -> ProcessPoolExecutor:
@@ -72,61 +63,94 @@ def get_slot_count(plan: Plan) -> int:
     return plan.process_count
 
 
-def run_jobs(plan: Plan, title: str, unit: str, modules: tuple[str, ...], jobs: Sequence[Job]) -> None:
-    """Run `jobs` and report their progress. `modules` are the roots of the code in the stage's keys."""
+def run_jobs(
+    plan: Plan, title: str, unit: str, modules: tuple[str, ...], jobs: Sequence[Job], item_count: int = 0
+) -> None:
+    """Run `jobs` and report their progress. `modules` are the roots of the code in the stage's keys.
+
+    `item_count` includes the cached items of the stage. It bounds how many may kill their workers.
+    """
     if not jobs:
         return
-    code_digest = hash_value(describe_code(*modules))
-    functions = [
-        partial(run_job, job.function, plan.artifact_directory, modules, code_digest) for job in jobs
-    ]
     with report_progress(title, sum(job.size for job in jobs), unit) as advance_progress:
+        execute = partial(execute_jobs, plan, modules, advance_progress)
+        recovery = Recovery(
+            title,
+            lambda job: next((reason for _, reason in execute([job])), None),
+            advance_progress,
+            plan.max_rejected_share * item_count,
+        )
         try:
-            if plan.dask_scheduler:
-                for index in run_on_cluster(get_client(plan.dask_scheduler), functions):
-                    advance_progress(jobs[index].size)
-            else:
-                run_locally(plan.process_count, functions, lambda index: advance_progress(jobs[index].size))
+            recovery.complete_jobs([job for job, _ in execute(jobs)])
         except BaseException:
             close_executors()
             raise
 
 
-def run_on_cluster(client: Client, functions: Sequence[Function]) -> Iterator[int]:
+def execute_jobs(
+    plan: Plan, modules: tuple[str, ...], advance_progress: Callable[[int], None], jobs: Sequence[Job]
+) -> list[tuple[Job, str]]:
+    """Start each job once. Return those that were running when a worker died, each with the reason."""
+    root, code_digest = plan.artifact_directory, hash_value(describe_code(*modules))
+    markers = [create_temporary_path(root) for _ in jobs]
+    pending: dict[int, Function] = {}
+    for index, job in enumerate(jobs):
+        is_limited = (job.split or job.reject) and not plan.dask_scheduler
+        function = partial(
+            run_watched, job.function, markers[index], plan.max_job_memory if is_limited else 0
+        )
+        pending[index] = partial(run_job, function, root, modules, code_digest)
+
+    def finish_job(index: int) -> None:
+        del pending[index]
+        advance_progress(jobs[index].size)
+
+    interrupted, idle_death_count = [], 0
+    while pending:
+        if plan.dask_scheduler:
+            run_on_cluster(get_client(plan.dask_scheduler), pending, finish_job)
+        else:
+            run_locally(plan.process_count, pending, finish_job)
+        started = [index for index in pending if markers[index].exists()]
+        idle_death_count += bool(pending and not started)
+        if idle_death_count > MAX_POOL_RESTART_COUNT:
+            raise ChildProcessError(f"worker processes died {idle_death_count} times; {MEMORY_ADVICE}")
+        for index in started:
+            interrupted.append((jobs[index], markers[index].read_text() or DEATH_REASON))
+            markers[index].unlink(missing_ok=True)
+            del pending[index]
+    return interrupted
+
+
+def run_on_cluster(
+    client: Client, functions: Mapping[int, Function], on_finish: Callable[[int], None]
+) -> None:
     if not client.nthreads():
         log_line(f"waiting for a worker to join the Dask scheduler {client.scheduler.address}")
-    indices = {client.submit(function, pure=False): index for index, function in enumerate(functions)}
+    indices = {client.submit(function, pure=False): index for index, function in functions.items()}
     for future in as_completed(indices, loop=client.loop):
-        future.result()
-        yield indices.pop(future)
+        try:
+            future.result()
+            on_finish(indices[future])
+        except KilledWorker, InterruptedJobError:
+            log_line("a worker process died")
         # The scheduler would repeat a finished job whose result is lost with its worker.
         future.release()
 
 
-def run_locally(process_count: int, functions: Sequence[Function], on_finish: Callable[[int], None]) -> None:
-    """Run each function once. After the death of a worker process, a new pool runs the unfinished ones."""
+def run_locally(
+    process_count: int, functions: Mapping[int, Function], on_finish: Callable[[int], None]
+) -> None:
+    """Run the functions until all have finished or a worker process dies."""
     # Dask starts the tasks of a flat graph in descending order of their keys as strings.
-    indices = {f"job-{len(functions) - index:09}": index for index in range(len(functions))}
-    pending = {key: (functions[index],) for key, index in indices.items()}
-
-    def finish_job(key: str, *_: object) -> None:
-        del pending[key]
-        on_finish(indices[key])
-
-    for _ in range(MAX_POOL_RESTART_COUNT + 1):
-        try:
-            with Callback(posttask=finish_job):
-                dask.multiprocessing.get(
-                    dict(pending), list(pending), pool=get_pool(process_count), chunksize=1
-                )
-            return
-        except BrokenProcessPool:
-            log_line("a worker process died; restarting the workers")
-            close_executors()
-    raise ChildProcessError(
-        f"worker processes died {MAX_POOL_RESTART_COUNT + 1} times; if memory ran out, lower --process-count "
-        "or --batch-size"
-    )
+    indices = {f"job-{len(functions) - rank:09}": index for rank, index in enumerate(functions)}
+    graph = {key: (functions[index],) for key, index in indices.items()}
+    try:
+        with Callback(posttask=lambda key, *_: on_finish(indices[key])):
+            dask.multiprocessing.get(graph, list(graph), pool=get_pool(process_count), chunksize=1)
+    except BrokenProcessPool:
+        log_line("a worker process died; restarting the workers")
+        close_executors()
 
 
 def split_items(

@@ -11,7 +11,8 @@ from sketchrec.model import Model
 from sketchrec.registry import METHOD_MODULES, get_method
 from sketchrec.utils.compilation import get_cache_directory
 from sketchrec.utils.source_digest import PROJECT_ROOT
-from tasks.execution.executors import Job, run_jobs
+from tasks.execution.executors import run_jobs
+from tasks.execution.recovery import Job
 from tasks.runs.plan import Plan
 from tasks.storage.keys import get_library_versions, hash_value
 lazy from sketchrec.synthetic.circuits import generate_sketches

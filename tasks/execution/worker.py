@@ -8,11 +8,19 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from sketchrec.errors import InputError
+from sketchrec.io.limits import GIBIBYTE
 from tasks.storage.keys import describe_code, hash_value
+
+MEMORY_CHECK_SECONDS = 0.05
+
+
+class InterruptedJobError(Exception):
+    """The Dask scheduler has restarted a job whose worker died."""
 
 
 def initialize_local_worker() -> None:
@@ -47,3 +55,33 @@ def run_job(function: Callable[[], None], root: Path, modules: tuple[str, ...], 
         )
     limit_threads()
     function()
+
+
+def run_watched(function: Callable[[], None], marker: Path, max_memory: float) -> None:
+    """Call `function`. The file `marker` exists meanwhile, and remains if the process dies.
+
+    Unless `max_memory` is 0, the process exits if it grows by more GiB, and leaves that reason in `marker`.
+    """
+    try:
+        marker.touch(exist_ok=False)
+    except FileExistsError:
+        raise InterruptedJobError from None
+    finished = threading.Event()
+    if max_memory:
+        arguments = (psutil.Process().memory_info().rss, max_memory, marker, finished)
+        threading.Thread(target=enforce_memory_limit, args=arguments, daemon=True).start()
+    try:
+        function()
+    finally:
+        finished.set()
+        marker.unlink(missing_ok=True)
+
+
+def enforce_memory_limit(
+    start_bytes: int, max_memory: float, marker: Path, finished: threading.Event
+) -> None:
+    process = psutil.Process()
+    while not finished.wait(MEMORY_CHECK_SECONDS):
+        if process.memory_info().rss - start_bytes > max_memory * GIBIBYTE:
+            marker.write_text(f"needed more than --max-job-memory {max_memory:g} GiB")
+            os._exit(1)

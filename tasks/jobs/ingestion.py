@@ -22,7 +22,9 @@ ROW_GROUP_POINT_COUNT = 50_000
 ROW_GROUP_SIZE = 2000
 
 
-def ingest_files(shard_set: ShardSet, corpus_root: Path, jobs: Sequence[FileJob]) -> None:
+def ingest_files(
+    shard_set: ShardSet, corpus_root: Path, jobs: Sequence[FileJob], is_transient: bool = False
+) -> None:
     with (
         shard_set.create_shard() as shard,
         pq.ParquetWriter(shard.directory / ROWS_NAME, ROWS, **PARQUET_OPTIONS) as row_writer,
@@ -30,17 +32,17 @@ def ingest_files(shard_set: ShardSet, corpus_root: Path, jobs: Sequence[FileJob]
             shard.directory / INK_NAME, INK, use_dictionary=False, write_statistics=False, **PARQUET_OPTIONS
         ) as ink_writer,
     ):
-        for results in group_results(read_results(shard, corpus_root, jobs)):
+        for results in group_results(read_results(shard, corpus_root, jobs, is_transient)):
             rows, ink = encode_results(results)
             row_writer.write_table(rows)
             ink_writer.write_table(ink)
 
 
 def read_results(
-    shard: ShardWriter, corpus_root: Path, jobs: Sequence[FileJob]
+    shard: ShardWriter, corpus_root: Path, jobs: Sequence[FileJob], are_all_transient: bool
 ) -> Iterator[Sketch | Rejection]:
     for job in jobs:
-        row_count, is_transient = 0, False
+        row_count, is_transient = 0, are_all_transient
         for result in ingest_file(corpus_root, job):
             row_count += 1
             is_transient |= isinstance(result, TransientRejection)

@@ -9,6 +9,8 @@ from tasks.storage.artifact import write_table
 from tasks.storage.shards import ROWS_NAME, ShardWriter
 from tasks.storage.step_rows import replace_index_with_digest
 
+EMPTY_ROWS = pa.table({"digest": pa.array([], pa.string())})
+
 type Transform = Callable[[Sequence[int]], pa.Table]
 
 
@@ -41,5 +43,10 @@ def write_rows(
     for digest, failure in zip(digests, failures, strict=True):
         if failure:
             shard.add_item(digest, 0, failure)
-    table = pa.concat_tables(tables) if tables else pa.table({"digest": pa.array([], pa.string())})
-    write_table(table, shard.directory / ROWS_NAME)
+    write_table(pa.concat_tables(tables) if tables else EMPTY_ROWS, shard.directory / ROWS_NAME)
+
+
+def write_transient_failure(shard: ShardWriter, digest: str, reason: str) -> None:
+    """Store one sketch as failed for this invocation. The next may have more memory."""
+    shard.add_item(digest, 0, reason, is_transient=True)
+    write_table(EMPTY_ROWS, shard.directory / ROWS_NAME)

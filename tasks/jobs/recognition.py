@@ -14,6 +14,8 @@ from tasks.storage.nested_rows import nest_step_tables
 from tasks.storage.shards import Location, ShardSet
 from tasks.storage.sketch_rows import load_stored_sketches
 
+EMPTY_REASON = "the sketch has no ink to classify"
+
 # The path is inside a content-addressed artifact, so its content never changes.
 load_cached_model = lru_cache(maxsize=2)(read_model)
 
@@ -33,10 +35,11 @@ def recognize_sketches(
     with shard_set.create_shard() as writer:
         model = load_cached_model(model_path, box_margin)
         sketches = load_stored_sketches(shard_set.root, locations)
+        is_classifier = model.method.kind == "classification"
         write_rows(
             writer,
             "recognition",
             digests,
-            [None] * len(digests),
+            [EMPTY_REASON if is_classifier and not len(sketch.points) else None for sketch in sketches],
             lambda indices: compute_outputs(model, [sketches[index] for index in indices]),
         )

@@ -46,6 +46,7 @@ class Plan(BaseModel):
     max_rejected_share: float
     process_count: int
     batch_size: int
+    max_job_memory: float = 0
     dask_scheduler: str
 
     def __hash__(self) -> int:

@@ -1,9 +1,12 @@
 """The stages that read a corpus."""
 
 from functools import lru_cache, partial
+from operator import attrgetter
 from pathlib import Path
 
-from tasks.execution.executors import Job, run_jobs, split_items
+from sketchrec.io.jobs import FileJob
+from tasks.execution.executors import run_jobs, split_items
+from tasks.execution.recovery import create_shard_job
 from tasks.runs.plan import Plan
 from tasks.runs.sources import load_file_jobs
 from tasks.stages.base import SingleArtifactStage
@@ -30,9 +33,19 @@ class IngestFiles(SingleArtifactStage):
         locations = shard_set.load_locations()
         if missing := [file for file in files if file.key not in locations]:
             ingest_shard = partial(ingest_files, shard_set, Path.from_uri(plan.corpus_root))
+
+            def reject_file(file: FileJob, reason: str) -> str:
+                ingest_shard([file._replace(error=reason)], is_transient=True)
+                return file.path
+
             shards = split_items([file.size for file in missing], plan, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
-            jobs = [Job(partial(ingest_shard, missing[shard]), len(missing[shard])) for shard in shards]
-            run_jobs(plan, "ingest", "files", FILE_KEY.modules, jobs)
+            jobs = [
+                create_shard_job(
+                    missing[shard], attrgetter("size"), partial(partial, ingest_shard), reject_file
+                )
+                for shard in shards
+            ]
+            run_jobs(plan, "ingest", "files", FILE_KEY.modules, jobs, len(files))
             locations = shard_set.load_locations()
         file_locations = [locations[file.key] for file in files]
         read_paths = {

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from sketchrec.learning.folds import Fold
 from sketchrec.model import Model
 from sketchrec.registry import METHOD_MODULES, get_method
-from tasks.execution.executors import Job, run_jobs
+from tasks.execution.executors import run_jobs
+from tasks.execution.recovery import Job
 from tasks.jobs.learning_curve import evaluate_few_examples
 from tasks.runs.plan import Plan
 from tasks.stages.base import Stage

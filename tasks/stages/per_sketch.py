@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from tasks.execution.executors import Function, Job, run_jobs, split_items
+from tasks.execution.executors import run_jobs, split_items
+from tasks.execution.recovery import Function, Job, create_shard_job
+from tasks.jobs.isolation import write_transient_failure
 from tasks.runs.plan import Plan
 from tasks.storage.artifact import ArtifactRecord, write_table
 from tasks.storage.catalog import Catalog
@@ -31,6 +33,20 @@ class RowRequest:
     build_function: Callable[[ShardSet, list[str], list[int]], Function]
 
 
+def create_rows_job(catalog: Catalog, request: RowRequest, shard_set: ShardSet, rows: list[int]) -> Job:
+    def build_function(part: list[int]) -> Function:
+        return request.build_function(shard_set, [catalog.digests[row] for row in part], part)
+
+    def reject_row(row: int, reason: str) -> str:
+        with shard_set.create_shard() as shard:
+            write_transient_failure(shard, catalog.digests[row], reason)
+        return catalog.table["sketch_id"][row].as_py()
+
+    return create_shard_job(
+        rows, lambda row: catalog.table["point_count"][row].as_py(), build_function, reject_row
+    )
+
+
 def compute_rows(
     plan: Plan, catalog: Catalog, title: str, requests: Sequence[RowRequest]
 ) -> list[ArtifactRecord]:
@@ -44,10 +60,9 @@ def compute_rows(
         missing = [row for digest, row in required.items() if digest not in finished]
         weights = point_counts[missing].tolist()
         for shard in split_items(weights, plan, MIN_SHARD_POINT_COUNT, MAX_SHARD_POINT_COUNT, len(requests)):
-            rows = missing[shard]
-            digests = [catalog.digests[row] for row in rows]
-            jobs.append(Job(request.build_function(shard_set, digests, rows), len(rows)))
-    run_jobs(plan, title, "sketches", requests[0].cache_key.modules, jobs)
+            jobs.append(create_rows_job(catalog, request, shard_set, missing[shard]))
+    item_count = len(catalog.table) * len(requests)
+    run_jobs(plan, title, "sketches", requests[0].cache_key.modules, jobs, item_count)
 
     records = []
     for request, required, shard_set in zip(requests, row_by_digest, shard_sets, strict=True):

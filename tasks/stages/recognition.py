@@ -3,7 +3,7 @@
 from functools import partial
 
 from sketchrec.registry import METHOD_MODULES
-from tasks.execution.executors import Function
+from tasks.execution.recovery import Function
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.ingestion import IngestFiles, get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows

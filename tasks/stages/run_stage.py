@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from sketchrec.registry import METHOD_MODULES
-from tasks.execution.executors import Job, run_jobs
+from tasks.execution.executors import run_jobs
+from tasks.execution.recovery import Job
 from tasks.runs.description import describe_layout
 from tasks.runs.stored_run import StoredRun
 from tasks.stages.base import SingleArtifactStage, get_artifact_names

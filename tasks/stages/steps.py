@@ -8,16 +8,22 @@ from typing import ClassVar, cast
 import luigi
 import numpy as np
 
+from sketchrec.errors import InputError
 from sketchrec.registry import METHOD_MODULES, get_method
 from sketchrec.step import FittedStep, Step
-from tasks.execution.executors import Function, Job, run_jobs
+from tasks.execution.executors import run_jobs
+from tasks.execution.progress import log_line
+from tasks.execution.recovery import Function, Job
 from tasks.jobs.steps import StepInput, fit_step, transform_batch
+from tasks.jobs.tables import collect_failures
+from tasks.runs.checks import format_rejections
 from tasks.runs.plan import Plan
 from tasks.runs.step_graph import FitNode, StepGraph, TransformNode
 from tasks.stages.base import Stage
 from tasks.stages.folds import SplitFolds, get_folds
 from tasks.stages.ingestion import get_catalog
 from tasks.stages.per_sketch import RowRequest, compute_rows
+from tasks.storage.artifact import mark_provisional
 from tasks.storage.keys import CacheKey
 from tasks.storage.shards import ShardSet
 from tasks.storage.step_rows import load_index
@@ -123,8 +129,14 @@ class TransformStage(StepStage):
         ]
         records = compute_rows(self.plan, graph.catalog, f"{self.method}: {self.step_name}", requests)
         if any(record["is_provisional"] for record in records):
-            # A model that is fitted without these sketches would be cached under the key of the complete one.
-            raise MemoryError(f"stage {self.step_name} ran out of memory")
+            # A model that is fitted without these sketches must not be cached under the complete one's key.
+            mark_provisional(self.plan.artifact_directory, self.plan.invocation)
+            failures = collect_failures(graph.catalog, self.get_artifacts())
+            lines = format_rejections(failures)
+            if len(failures["position"].unique()) > self.plan.max_rejected_share * len(graph.catalog.table):
+                cause = f"stage {self.step_name} failed on more sketches than --max-rejected-share allows"
+                raise InputError("\n".join([cause, *lines]))
+            log_line("\n".join([f"stage {self.step_name} goes on without these sketches:", *lines]))
 
 
 def create_family[S: StepStage](base: type[S], family: str, step: type[Step]) -> type[S]:

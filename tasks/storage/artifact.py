@@ -48,6 +48,11 @@ def create_temporary_path(root: Path) -> Path:
     return root / TEMPORARY / uuid.uuid4().hex
 
 
+def mark_provisional(root: Path, invocation: str) -> None:
+    """Restrict all that `invocation` creates from now on to itself: it depends on a transient failure."""
+    (root / TEMPORARY / invocation).mkdir(parents=True, exist_ok=True)
+
+
 @dataclass(frozen=True)
 class Artifact:
     """The directory `name` below the artifact directory `root`."""
@@ -123,6 +128,8 @@ class Artifact:
                 "seconds": record.get("seconds", 0) + time.perf_counter() - start,
                 "files": {path.relative_to(directory).as_posix(): describe_file(path) for path in paths},
             }
+            if (self.root / TEMPORARY / record["invocation"]).is_dir():
+                record["is_provisional"] = True
             record["checksum"] = xxhash.xxh3_64_hexdigest(orjson.dumps(record))
             (directory / RECORD_NAME).write_bytes(orjson.dumps(record, option=orjson.OPT_INDENT_2))
             self._commit(directory, record["invocation"])

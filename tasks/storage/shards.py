@@ -69,7 +69,9 @@ class ShardSet:
             if shard.find_own_error():
                 shard.delete()
                 continue
-            is_current = shard.read_record()["invocation"] == self.invocation
+            record = shard.read_record()
+            if not (is_current := record["invocation"] == self.invocation) and record.get("is_provisional"):
+                continue
             for key, item in orjson.loads((path / ITEMS_NAME).read_bytes()).items():
                 location = Location(shard.name, *item)
                 if is_current or not location.is_transient:

@@ -125,6 +125,25 @@ def test_concurrent_runs_and_prune(recognition_workspace, expected):
     assert_no_repeated_item(recognition_workspace)
 
 
+def test_sketches_that_kill_a_worker_or_are_empty_become_rejections(recognition_workspace, expected):
+    night = recognition_workspace.directory / "night"
+    write_symbol(night / "killer.ndjson", "wide", 0, False, x=667)
+    write_symbol(night / "large.ndjson", "wide", 0, False, x=668)
+    (night / "empty.inkml").write_text('<ink xmlns="http://www.w3.org/2003/InkML"/>')
+    arguments = (*RECOGNIZE, "--max-rejected-share", "0.1", "--max-job-memory", "0.3")
+    assert "rejected killer.ndjson" in recognition_workspace.run_task(
+        *arguments, environment={"PROBE_CRASH": "1"}
+    )
+    results = recognition_workspace.read_results("out")
+    assert {row["position"]: row["reason"] for row in results["rejections.parquet"]} == {
+        "empty.inkml": "the sketch has no ink to classify",
+        "killer.ndjson": "stage recognition killed its worker process, probably for lack of memory",
+        "large.ndjson": "stage recognition needed more than --max-job-memory 0.3 GiB",
+    }
+    assert results["classifications.parquet"] == expected["classifications.parquet"]
+    assert parse_stage_counts(recognition_workspace.run_task(*arguments))["recognition"] == (2, 37)
+
+
 def test_sketch_that_raises_becomes_a_rejection(recognition_workspace, expected):
     write_symbol(
         recognition_workspace.directory / "night" / "writer1" / "marked.ndjson", "wide", 0, False, x=666

@@ -3,13 +3,13 @@ import os
 import signal
 from contextlib import contextmanager
 
-from tests.pipeline.workspace import wait_until
+from tests.pipeline.workspace import parse_stage_counts, wait_until, write_symbol
 
 EVALUATE = ("FullEvaluation", "--corpus", "ink.toml", "--extents-exponent", "0.5", "--seed", "3")
 
 
 @contextmanager
-def start_cluster(workspace):
+def start_cluster(workspace, worker_options=("--no-nanny",), environment=None):
     """Yield the address of a scheduler with two worker processes on the loopback interface."""
     scheduler_file = workspace.directory / "scheduler.json"
     options = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -18,7 +18,9 @@ def start_cluster(workspace):
     try:
         content = wait_until(lambda: scheduler_file.exists() and scheduler_file.read_text())
         processes += [
-            workspace.start_command("dask", "worker", "--nthreads", "1", "--no-nanny", *options)
+            workspace.start_command(
+                "dask", "worker", "--nthreads", "1", *worker_options, *options, environment=environment
+            )
             for _ in range(2)
         ]
         yield json.loads(content)["address"]
@@ -43,6 +45,19 @@ def test_results_do_not_depend_on_the_execution(workspace):
     assert evaluate_cold("luigi", *options) == expected
     with start_cluster(workspace) as address:
         assert evaluate_cold("cluster", "--dask-scheduler", address, "--batch-size", "4") == expected
+
+
+def test_evaluation_on_a_cluster_rejects_a_sketch_that_kills_workers_and_caches_no_partial_fit(workspace):
+    write_symbol(workspace.directory / "ink" / "writer0" / "killer.ndjson", "wide", 0, x=667)
+    arguments = (*EVALUATE, "--max-rejected-share", "0.1", "--example-counts", "none", "--batch-size", "1")
+    with start_cluster(workspace, (), {"PROBE_CRASH": "1"}) as address:
+        workspace.run_task(*arguments, "--output-directory", "out", "--dask-scheduler", address)
+    results = workspace.read_results("out")
+    assert [row["position"] for row in results["rejections.parquet"]] == ["writer0/killer.ndjson"]
+    assert len(results["classifications.parquet"]) == 18
+    counts = parse_stage_counts(workspace.run_task(*arguments, "--output-directory", "out"))
+    assert (counts["extents"], counts["centroids.fit"], counts["centroids"]) == ((1, 18), (3, 0), (19, 0))
+    assert len(workspace.read_results("out")["classifications.parquet"]) == 19
 
 
 def test_entry_task_runs_again_in_one_process_after_an_input_change(workspace):
