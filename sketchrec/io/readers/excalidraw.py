@@ -23,6 +23,8 @@ from sketchrec.io.readers.record import (
 
 # With sorted keys, the scene's own type follows its elements and may be beyond the head.
 HEAD_PATTERN = re.compile(rb'"type"\s*:\s*"(?:excalidraw(?:/clipboard)?|freedraw)"|"versionNonce"\s*:')
+# Early versions named the type "draw".
+FREE_HAND_TYPES = ("freedraw", "draw")
 # Excalidraw draws a free-hand stroke this many times as wide as its strokeWidth.
 WIDTH_FACTOR = 4.25
 
@@ -44,8 +46,10 @@ def read_records(file: InkFile) -> Iterator[Record]:
     for index, element in enumerate(elements):
         if element.get("isDeleted") or element.get("opacity") == 0:
             continue
-        if element.get("type") != "freedraw":
-            other_types.add(f"{element.get('type')!s:.20}")
+        if (kind := f"{element.get('type')!s:.20}") not in FREE_HAND_TYPES:
+            if "points" in element and kind not in ("line", "arrow"):
+                raise RecordError(f"an element with points has the unknown type {kind!r}", f"element {index}")
+            other_types.add(kind)
             continue
         try:
             strokes += convert_element(element, page_color)

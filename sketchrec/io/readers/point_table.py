@@ -31,8 +31,11 @@ COLUMN_NAMES = {
 }
 NUMERIC_COLUMNS = ("x", "y", "t")
 MISSING_VALUES = frozenset(("", "na", "n/a", "#n/a", "null", "none", "nan", "-"))
+# A unit such as "[mm]", "1/100 mm" or "tablet units", or the dash that stands for no unit.
 UNIT_PATTERN = re.compile(
-    r"\W*(?:[mcuµ]?m|px|pix\w*|pt|points?|in|inch\w*|dots|\w*met(?:er|re)s?|\w*units?)\W*", re.IGNORECASE
+    r"[\[( ]*(?:-|(?:[a-z]+ |1/[0-9]+ ?|0\.0*1 )?"
+    r"(?:[mcuµ]?m|px|pt|in|inch|inches|(?:pixel|point|dot|unit|[a-z]{0,5}met(?:er|re))s?))[\]) ]*",
+    re.IGNORECASE,
 )
 GROUPED_INTEGER_PATTERN = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 

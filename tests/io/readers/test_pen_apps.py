@@ -118,7 +118,8 @@ def test_excalidraw_stroke_in_the_page_color_is_an_eraser(tmp_path):
 @pytest.mark.parametrize(
     ("element", "reason"),
     [
-        ({"type": "ellipse"}, "not ink: ellipse"),
+        ({"type": "line"}, "not ink: line"),
+        ({"type": None}, "unknown type"),
         ({"x": "a"}, 'x value "a"'),
         ({"points": [1]}, '"points" is not'),
     ],

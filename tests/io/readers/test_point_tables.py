@@ -71,6 +71,8 @@ def test_strokes_of_csv_and_parquet(tmp_path, columns, expected):
         (format_table(pressure="1 _ 1"), "pressure is ''", 3),
         (format_table(pen_down="0 0"), "up in every row", 2),
         ("stroke,x,y\n,[mm],[mm]\n0,1,2\n", "units row", 2),
+        ("x,y,pressure\n-,-,-\n1,2,1\n", "units row", 2),
+        ("x,y\n1/100 mm,(tablet units)\n1,2\n", "units row", 2),
         ("sketch,stroke,x,y\n,,px,px\na,0,1,2\n", "units row", 2),
         ("stroke,x,y\n0,1,2\n0,3,4\nTotal,4,6\n", "total row ('Total')", 4),
         ("sketch,stroke,x,y\na,0,1,2\nSum:,0,1,2\n", "total row", 3),
