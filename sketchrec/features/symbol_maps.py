@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchrec.features.orientation_maps import DIRECTION_COUNT, ORIENTATION_COUNT, add_point, add_stroke
-from sketchrec.geometry.ragged import SymbolInk
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets
 from sketchrec.utils.compilation import compile_kernel
 
 # The maps are those of orientations, directions, landmarks (endpoints, turns) and pen-up moves.
@@ -21,6 +21,8 @@ class MapConstants(NamedTuple):
     turn_chord_length: float = 0.25
     # The stroke count is encoded by one indicator for each number from 1 to this that it exceeds.
     stroke_count_limit: int = 10
+    # Strokes of at most this many points are not counted, since a stray dot would pass for another stroke.
+    uncounted_point_count: int = 1
 
 
 def compute_map_features(ink: SymbolInk, elongations: np.ndarray, constants: MapConstants) -> np.ndarray:
@@ -48,7 +50,9 @@ def compute_map_features(ink: SymbolInk, elongations: np.ndarray, constants: Map
         totals,
     )
     columns = [np.sqrt(values, out=values).reshape(count, math.prod(values.shape[1:])) for values in maps]
-    indicators = np.diff(ink.symbol_offsets)[:, None] > np.arange(1, constants.stroke_count_limit + 1)
+    is_counted = np.diff(ink.stroke_offsets) > constants.uncounted_point_count
+    stroke_counts = np.diff(compute_offsets(is_counted)[ink.symbol_offsets])
+    indicators = stroke_counts[:, None] > np.arange(1, constants.stroke_count_limit + 1)
     return np.hstack([*columns, indicators, np.log1p(totals), elongations])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchrec.geometry.normalization import MomentConstants, normalize_moments
-from sketchrec.geometry.ragged import SymbolInk
+from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.geometry.resampling import resample_strokes
 from sketchrec.utils.compilation import compile_kernel
 
@@ -20,6 +20,11 @@ class PoseConstants(NamedTuple):
     coordinate_limit: float = 5.0
     # Added to each axis's fraction of the variance, to bound the magnification across a straight line.
     variance_floor: float = 0.03
+    # The weight of a stroke of one point in the pose, relative to a point of a longer stroke. It is small so
+    # that a stray dot does not move, squeeze or reflect the other ink.
+    dot_weight: float = 0.01
+    # Strokes of at most this many points follow the others, so a stray dot does not interrupt the path.
+    deferred_point_count: int = 1
 
 
 def resample_symbols(ink: SymbolInk, constants: PoseConstants) -> SymbolInk:
@@ -39,14 +44,21 @@ def normalize_pose(
     and both third moments are non-negative.
 
     Returns:
-        The normalized ink, and per symbol its second moments (xx - yy) / 2 and xy before the scaling, divided
-        by (xx + yy) / 2.
+        The normalized ink, with each symbol's dots last, and per symbol its second moments (xx - yy) / 2 and
+        xy before the scaling, divided by (xx + yy) / 2.
     """
+    symbols = np.repeat(np.arange(ink.symbol_count), np.diff(ink.symbol_offsets))
+    point_counts = np.diff(ink.stroke_offsets)
+    order = np.lexsort([point_counts <= constants.deferred_point_count, symbols])
+    point_counts = point_counts[order]
+    source = ink.points.take(expand_ranges(ink.stroke_offsets[order], point_counts), axis=0)
+    ink = SymbolInk(source, compute_offsets(point_counts), ink.symbol_offsets)
     points = np.empty_like(ink.points)
     elongations = np.zeros((ink.symbol_count, 2), np.float32)
     point_offsets = ink.stroke_offsets[ink.symbol_offsets]
     _normalize_poses(
         ink.points,
+        np.repeat(np.where(point_counts == 1, constants.dot_weight, 1.0), point_counts),
         point_offsets,
         float(aspect_exponent),
         is_dihedral,
@@ -61,6 +73,7 @@ def normalize_pose(
 @compile_kernel()
 def _normalize_poses(
     points: np.ndarray,
+    point_weights: np.ndarray,
     point_offsets: np.ndarray,
     aspect_exponent: float,
     is_dihedral: bool,
@@ -72,16 +85,19 @@ def _normalize_poses(
     for symbol in range(len(elongations)):
         source = points[point_offsets[symbol] : point_offsets[symbol + 1]]
         target = normalized[point_offsets[symbol] : point_offsets[symbol + 1]]
-        sum_x = sum_y = xx = xy = yy = xxx = yyy = 0.0
+        weights = point_weights[point_offsets[symbol] : point_offsets[symbol + 1]]
+        total = sum_x = sum_y = xx = xy = yy = xxx = yyy = 0.0
         for index in range(len(source)):
-            sum_x += source[index, 0]
-            sum_y += source[index, 1]
-        center_x, center_y = sum_x / len(source), sum_y / len(source)
+            total += weights[index]
+            sum_x += weights[index] * source[index, 0]
+            sum_y += weights[index] * source[index, 1]
+        center_x, center_y = sum_x / total, sum_y / total
         for index in range(len(source)):
             x, y = source[index, 0] - center_x, source[index, 1] - center_y
-            xx, xy, yy, xxx, yyy = xx + x * x, xy + x * y, yy + y * y, xxx + x * x * x, yyy + y * y * y
+            u, v = weights[index] * x, weights[index] * y
+            xx, xy, yy, xxx, yyy = xx + u * x, xy + u * y, yy + v * y, xxx + u * x * x, yyy + v * y * y
         mean_square = (xx + yy) / 2 + 1e-12
-        scale = math.sqrt(len(source) / mean_square)
+        scale = math.sqrt(total / mean_square)
         scale_x = scale * (xx / mean_square + variance_floor) ** (-aspect_exponent / 2)
         scale_y = scale * (yy / mean_square + variance_floor) ** (-aspect_exponent / 2)
         if is_dihedral and xxx < 0:

@@ -79,6 +79,7 @@ def test_every_stored_constant_is_read(name, sketches):
         np.column_stack([width * np.cos(angles + 1), 20 * np.sin(angles + 1)]) for width in (20, 50, 60, 70)
     ]
     sketches = [*sketches[:2], *(Sketch.from_strokes([points]) for points in ellipses)]
+    sketches.append(Sketch.from_strokes([[(30, 30)], ellipses[0]]))
     tables = model.compute_tables(sketches)
     batch = Batch(get_visible_sketches(sketches, model.method.kind, Batch([])), tables, model.states)
     names, effective_names = set(), set()

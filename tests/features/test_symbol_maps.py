@@ -28,7 +28,7 @@ def test_maps_of_a_corner_and_a_dot_hold_the_known_totals():
     np.testing.assert_allclose(directions.sum(axis=1) * cell_sizes[1], [2, 0, 1, 0, 0, 0, 0, 0], atol=1e-5)
     np.testing.assert_allclose(landmarks.sum(axis=1), [4, 1], atol=1e-5)
     np.testing.assert_allclose(pen_up_moves.sum(axis=1) * cell_sizes[3], [2, 0, 0, 0], atol=1e-5)
-    np.testing.assert_allclose(scalars, [1, *[0] * 9, math.log(4), math.log(1.5), 0.5, -0.25], atol=1e-6)
+    np.testing.assert_allclose(scalars, [*[0] * 10, math.log(4), math.log(1.5), 0.5, -0.25], atol=1e-6)
 
 
 @given(st.integers(0, 10**6))
@@ -40,3 +40,9 @@ def test_only_pen_up_moves_depend_on_stroke_order(seed):
     )
     for index in (0, 1, 2, 4):
         np.testing.assert_allclose(first[index], second[index], atol=1e-4)
+
+
+def test_stroke_count_omits_dots():
+    line, dot = [(0, 0), (1, 1)], [(1, 0)]
+    scalars = split_features(build_ink([dot, line, line, dot, line]))[-1]
+    assert scalars[:10].tolist() == [1, 1, *[0] * 8]

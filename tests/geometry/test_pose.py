@@ -40,6 +40,18 @@ def test_dot_stays_at_the_origin(is_dihedral):
     assert ink.points.tolist() == elongations.tolist() == [[0, 0]]
 
 
+@given(seeds, st.booleans())
+def test_dot_is_moved_last_and_hardly_moves_the_other_ink(seed, is_first):
+    strokes = np.random.default_rng(seed).uniform(0, [3, 1], (2, 40, 2))
+    dotted = [*strokes]
+    dotted.insert(0 if is_first else 1, [(4, 2)])
+    expected, actual = (
+        normalize_pose(build_ink(symbol), 0.7, False, PoseConstants())[0] for symbol in (strokes, dotted)
+    )
+    assert actual.stroke_offsets.tolist() == [0, 40, 80, 81]
+    np.testing.assert_allclose(actual.points[:80], expected.points, atol=0.01)
+
+
 def test_scribble_is_resampled_to_a_bounded_point_count():
     scribble = np.random.default_rng(0).random((20_000, 2))
     assert len(resample_symbols(build_ink([scribble]), PoseConstants()).points) == PoseConstants().point_limit

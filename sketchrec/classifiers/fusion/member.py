@@ -7,6 +7,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.classifiers.fusion.schedule import count_samples, plan_chunks, select_held_out
+from sketchrec.classifiers.fusion.stray_dots import add_stray_dots
 from sketchrec.columns import encode_labels, encode_matrix
 from sketchrec.geometry.distortion import distort_ink, reorder_strokes, transform_ink
 from sketchrec.geometry.pose import PoseConstants, normalize_pose, resample_symbols
@@ -17,6 +18,7 @@ from sketchrec.utils.chunks import iterate_chunks
 # The probabilities that a training symbol's strokes are shuffled and that a stroke is reversed.
 ORDERED_PROBABILITIES = (0.15, 0.1)
 UNORDERED_PROBABILITIES = (0.5, 0.5)
+STRAY_DOT_PROBABILITY = 0.1
 LABEL_SMOOTHING = 0.05
 SCORED_SYMBOL_LIMIT = 1500
 PREDICTION_CHUNK_SIZE = 96
@@ -24,6 +26,7 @@ PREDICTION_CHUNK_SIZE = 96
 MEMBER_LAYOUT: StateLayout = {
     "classes": (np.str_, ("class",)),
     "is_dihedral": (np.bool_, ()),
+    "symbol_count": (np.int64, ()),
     "held_out_logits": (np.float32, ("held out", "class")),
     "held_out_targets": (np.int64, ("held out",)),
 }
@@ -47,7 +50,7 @@ class Trainer(Protocol):
 class NetworkMember(FittedStep):
     """A network that is trained on random distortions of the training symbols.
 
-    Beside the network, the state holds `held_out_logits` and `held_out_targets`: predictions for calibration
+    Beside the network, the state holds `held_out_logits` and `held_out_targets`: predictions for held-out
     symbols, made before the network was trained on them. All members hold out the same symbols.
     """
 
@@ -92,13 +95,18 @@ class NetworkMember(FittedStep):
 
         def sample_features(symbols: np.ndarray) -> np.ndarray:
             reordered = reorder_strokes(ink.select_symbols(symbols), *probabilities, generator)
-            distorted = distort_ink(reordered, self.distortion, generator)
+            distorted = distort_ink(
+                add_stray_dots(reordered, STRAY_DOT_PROBABILITY, generator), self.distortion, generator
+            )
             return self.compute_features(
                 *normalize_pose(distorted, self.aspect_exponent, is_dihedral, self.member_constants.pose)
             )
 
-        is_calibration = batch.is_calibration[batch.get_symbol_columns()["sketch_index"]]
-        is_held_out = select_held_out(targets, is_calibration)
+        sketch_index = batch.get_symbol_columns()["sketch_index"]
+        writer_ids = np.array([sketch.writer_id or "" for sketch in batch.sketches])[sketch_index]
+        is_held_out = select_held_out(
+            targets, batch.is_calibration[sketch_index], writer_ids, batch.create_generator("hold out")
+        )
         scored = batch.create_generator("held out").permutation(np.flatnonzero(is_held_out))
         scored = scored[:SCORED_SYMBOL_LIMIT]
         sample_count = self.training_scale * count_samples(len(targets), self.sample_factor)
@@ -114,6 +122,7 @@ class NetworkMember(FittedStep):
             **trainer.export_network(),
             "classes": classes,
             "is_dihedral": np.array(is_dihedral),
+            "symbol_count": np.array(len(targets)),
             "held_out_logits": logits,
             "held_out_targets": targets[scored],
         }

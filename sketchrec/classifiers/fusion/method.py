@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sketchrec.classifiers.fusion.map_network import MapNetwork
+from sketchrec.classifiers.fusion.schedule import LARGE_CORPUS_SYMBOL_COUNT
 from sketchrec.classifiers.fusion.size_model import SizeModel
 from sketchrec.classifiers.fusion.trajectory_network import TrajectoryNetwork
 from sketchrec.columns import decode_matrix
@@ -13,8 +14,13 @@ from sketchrec.learning.calibration import select_calibration_value
 from sketchrec.neural.activations import compute_softmax
 from sketchrec.step import Batch, ClassifierStep, Method, State, StateLayout
 
-# The factor of the logits where no held-out symbol can estimate it, and the center of its prior.
+# The median of the prior of the logits' factor, for many examples per class.
 DEFAULT_INVERSE_TEMPERATURE = 1.4
+# With n examples per class, that median is multiplied by n / (n + HALF_FACTOR_EXAMPLE_COUNT).
+HALF_FACTOR_EXAMPLE_COUNT = 0.5
+# A small corpus's held-out symbols are scored early, by networks that have seen fewer examples than the
+# final ones. The best factor of the final networks is about this many times theirs.
+SMALL_CORPUS_GAIN = 1.2
 INVERSE_TEMPERATURE_OCTAVES = np.arange(-24, 17) / 16
 INVERSE_TEMPERATURE_PRIOR_DEVIATION = 0.2
 
@@ -44,10 +50,12 @@ class FusionClassifier(ClassifierStep):
     def fit(self, batch: Batch) -> State:
         maps, trajectories = batch.states[MapNetwork.name], batch.states[TrajectoryNetwork.name]
         logits = self.average_logits(maps["held_out_logits"], trajectories["held_out_logits"])
-        return {
-            "classes": maps["classes"],
-            "slope": np.array(select_inverse_temperature(logits, maps["held_out_targets"])),
-        }
+        symbol_count = int(maps["symbol_count"])
+        gain = SMALL_CORPUS_GAIN if symbol_count < LARGE_CORPUS_SYMBOL_COUNT else 1
+        slope = select_inverse_temperature(
+            logits / gain, maps["held_out_targets"], symbol_count / len(maps["classes"])
+        )
+        return {"classes": maps["classes"], "slope": np.array(slope)}
 
     def predict_proba(self, batch: Batch) -> np.ndarray:
         maps, trajectories, sizes = (decode_matrix(batch.tables[name]["logits"]) for name in self.inputs)
@@ -58,12 +66,15 @@ class FusionClassifier(ClassifierStep):
         return (1 - self.trajectory_weight) * maps.astype(np.float64) + self.trajectory_weight * trajectories
 
 
-def select_inverse_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
-    """Return the inverse temperature of greatest posterior probability under a log-normal prior."""
+def select_inverse_temperature(logits: np.ndarray, targets: np.ndarray, example_count: float) -> float:
+    """Return the inverse temperature of greatest posterior probability under a log-normal prior.
+
+    `example_count` is the mean number of training symbols per class.
+    """
     return select_calibration_value(
         lambda inverse_temperature: compute_softmax(inverse_temperature * logits),
         targets,
-        DEFAULT_INVERSE_TEMPERATURE,
+        DEFAULT_INVERSE_TEMPERATURE * example_count / (example_count + HALF_FACTOR_EXAMPLE_COUNT),
         INVERSE_TEMPERATURE_OCTAVES,
         INVERSE_TEMPERATURE_PRIOR_DEVIATION,
         probability_offset=0,

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from sketchrec.utils.ranks import rank_in_groups
+
 # Features are computed for this many distorted symbols at a time.
 CHUNK_SIZE = 256
 SAMPLE_EXPONENT = 0.68
 MINIMUM_EPOCH_COUNT = 6
 # The fraction of the training after which the held-out symbols are scored and then join the training symbols.
 HOLD_OUT_PROGRESS = 0.7
-# In a smaller corpus, holding symbols out costs accuracy, and they have too few errors to calibrate on.
-HOLD_OUT_MINIMUM_SYMBOL_COUNT = 2000
+# In a smaller corpus the calibration subset has too few errors to calibrate on. More symbols are held out
+# there, for a shorter time, since a long absence would cost accuracy.
+LARGE_CORPUS_SYMBOL_COUNT = 2000
+SMALL_CORPUS_HOLD_OUT_FRACTION = 0.25
+SMALL_CORPUS_HOLD_OUT_PROGRESS = 0.3
 
 
 def count_samples(symbol_count: int, sample_factor: float) -> float:
@@ -17,10 +22,20 @@ def count_samples(symbol_count: int, sample_factor: float) -> float:
     return max(sample_factor * symbol_count**SAMPLE_EXPONENT, MINIMUM_EPOCH_COUNT * symbol_count)
 
 
-def select_held_out(targets: np.ndarray, is_calibration: np.ndarray) -> np.ndarray:
-    """Flag the calibration symbols of the classes that have at least as many other symbols."""
-    if len(targets) < HOLD_OUT_MINIMUM_SYMBOL_COUNT:
-        return np.zeros_like(is_calibration)
+def select_held_out(
+    targets: np.ndarray, is_calibration: np.ndarray, writer_ids: np.ndarray, generator: np.random.Generator
+) -> np.ndarray:
+    """Flag the symbols to calibrate on. At least half of each class remains. Arrays have a value per symbol.
+
+    In a large corpus these are the calibration symbols. In a small one they are a fixed fraction of each
+    class, taken from the calibration subset first and then writer by writer.
+    """
+    if len(targets) < LARGE_CORPUS_SYMBOL_COUNT:
+        writers, writer_indices = np.unique(writer_ids, return_inverse=True)
+        writer_ranks = generator.permutation(len(writers))[writer_indices]
+        order = np.lexsort([generator.random(len(targets)), writer_ranks, ~is_calibration])
+        counts = np.round(SMALL_CORPUS_HOLD_OUT_FRACTION * np.bincount(targets))
+        return rank_in_groups(targets, order.argsort()) < counts[targets]
     return is_calibration & (2 * np.bincount(targets, is_calibration) <= np.bincount(targets))[targets]
 
 
@@ -32,7 +47,9 @@ def plan_chunks(
     From that chunk on, a held-out symbol is drawn twice as often as another one.
     """
     chunk_count = max(round(sample_count / CHUNK_SIZE), 2)
-    first_complete_chunk = int(HOLD_OUT_PROGRESS * chunk_count)
+    is_large = len(is_held_out) >= LARGE_CORPUS_SYMBOL_COUNT
+    progress = HOLD_OUT_PROGRESS if is_large else SMALL_CORPUS_HOLD_OUT_PROGRESS
+    first_complete_chunk = max(int(progress * chunk_count), 1)
     phases = []
     for symbols, phase_chunk_count in (
         (np.flatnonzero(~is_held_out), first_complete_chunk),

@@ -25,6 +25,8 @@ MEMBER = {
         "point_limit": 512,
         "coordinate_limit": 5.0,
         "variance_floor": 0.03,
+        "dot_weight": 1.0,
+        "deferred_point_count": 0,
     },
     "view_rotation": 0.1,
 }
@@ -67,6 +69,7 @@ ADDED_PARAMETERS: Parameters = {
             "extent": 4.4,
             "turn_chord_length": 0.25,
             "stroke_count_limit": 10,
+            "uncounted_point_count": 0,
         },
     },
     "trajectory_network": {
@@ -120,6 +123,8 @@ ADDED_PARAMETERS: Parameters = {
 }
 # The arrays that format 1 lacks and that are the same in every model, by step name.
 ADDED_ARRAYS: Mapping[str, Mapping[str, Any]] = {
+    "map_network": {"symbol_count": 0},
+    "trajectory_network": {"symbol_count": 0},
     "windows": {"unit_constants": [0.75, 0.1, 0.8], "point_spacing": 1 / 48},
 }
 

@@ -117,8 +117,55 @@ def test_inverse_temperature_is_recovered_from_held_out_logits(expected):
     generator = np.random.default_rng(0)
     logits = generator.normal(0, 2, (20_000, 5))
     targets = generator.multinomial(1, softmax(expected * logits, axis=1)).argmax(axis=1)
-    assert select_inverse_temperature(logits, targets) == pytest.approx(expected, rel=0.08)
+    assert select_inverse_temperature(logits, targets, 100) == pytest.approx(expected, rel=0.08)
 
 
-def test_inverse_temperature_without_held_out_symbols_is_the_default():
-    assert select_inverse_temperature(np.zeros((0, 3)), np.zeros(0, int)) == DEFAULT_INVERSE_TEMPERATURE
+def test_inverse_temperature_without_held_out_symbols_rises_with_the_example_count():
+    values = [select_inverse_temperature(np.zeros((0, 3)), np.zeros(0, int), count) for count in (1, 5, 1e6)]
+    assert values[0] < 1 < values[1] < values[2] == pytest.approx(DEFAULT_INVERSE_TEMPERATURE)
+
+
+def test_small_corpus_is_calibrated_on_held_out_symbols():
+    """With a quarter of the labels wrong, held-out symbols get confident errors."""
+    shapes, labels = list(SHAPES.values()), list(SHAPES)
+    slopes = []
+    for wrong_seeds in (), (0, 1, 2):
+        sketches = [
+            build_sketch(distort_strokes(strokes, seed), labels[index - (seed in wrong_seeds) * (seed + 1)])
+            for index, strokes in enumerate(shapes)
+            for seed in range(12)
+        ]
+        slopes.append(Recognizer("fusion").fit(sketches).states_["fusion"]["slope"])
+    assert slopes[1] < 0.9 * slopes[0]
+
+
+def test_stray_dot_does_not_change_the_label(recognizer):
+    generator, sketches = np.random.default_rng(0), []
+    for strokes in TEST_SHAPES * 20:
+        points = np.concatenate(strokes)
+        dot = points.mean() + points.std() * generator.uniform(0, 3, 1) * np.exp(7j * generator.random())
+        index = generator.integers(len(strokes) + 1)
+        sketches.append(build_sketch([*strokes[:index], dot, *strokes[index:]]))
+    assert np.mean(np.array(predict_labels(recognizer, sketches)) == list(SHAPES) * 20) >= 0.98
+
+
+def test_classes_that_differ_by_a_real_dot_stay_apart():
+    stem, circle = 1j * np.linspace(0, 40, 20), 20 * np.exp(1j * np.linspace(0, 6.2, 40))
+    shapes = {
+        "l": [stem],
+        "i": [stem, np.array([-15j])],
+        "!": [stem, np.array([55j])],
+        "circle": [circle],
+        "dotted circle": [circle, np.array([0j])],
+    }
+    training, test = (
+        [
+            build_sketch(distort_strokes(strokes, seed), label)
+            for seed in seeds
+            for label, strokes in shapes.items()
+        ]
+        for seeds in (range(5), range(5, 15))
+    )
+    predictions = Recognizer("fusion").fit(training).predict(test)
+    assert predictions["predicted_label"].to_pylist() == list(shapes) * 10
+    assert np.median(predictions["score"]) > 0.9
