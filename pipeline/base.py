@@ -25,7 +25,7 @@ from tasks.runs.plan import Plan
 from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME
 from tasks.stages.base import Stage
 from tasks.stages.ingestion import IngestFiles
-from tasks.storage.layout import DEFAULT_ARTIFACT_DIRECTORY, TEMPORARY
+from tasks.storage.layout import DEFAULT_ARTIFACT_DIRECTORY, SKIPPED_NAME, TEMPORARY
 from tasks.storage.locks import acquire_usage_lock, release_usage_lock
 from tasks.storage.publication import check_output_directory
 
@@ -107,7 +107,7 @@ class EntryTask(luigi.Task):
         return getattr(self, "output_directory", None) == ""
 
     def check_output_path(self) -> None:
-        check_output_directory(self.get_output_path(), (RUN_FILE_NAME, *self.output_names))
+        check_output_directory(self.get_output_path(), (RUN_FILE_NAME, SKIPPED_NAME, *self.output_names))
 
     def get_step_parameters(self) -> dict[str, dict[str, Any]]:
         return recursively_unfreeze(self.step_parameters)

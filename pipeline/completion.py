@@ -13,10 +13,11 @@ from tasks.runs.default_output import select_default_output
 from tasks.runs.description import describe_layout, describe_run, summarize_stages
 from tasks.runs.plan import Plan
 from tasks.runs.records import save_run
+from tasks.runs.skipped_files import merge_skipped_files
 from tasks.runs.summary import format_closing_summary
 from tasks.stages.base import Stage, get_artifact_names
 from tasks.stages.ingestion import IngestFiles
-from tasks.storage.layout import STAGES
+from tasks.storage.layout import SKIPPED_NAME, STAGES
 from tasks.storage.publication import publish_files
 
 
@@ -36,6 +37,9 @@ def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
     rejections = pq.read_table(
         files.get("rejections.parquet", ingestion.artifact.path / "rejections.parquet")
     )
+    skipped = merge_skipped_files(plan, ingestion.artifact)
+    if files:
+        files = {**files, SKIPPED_NAME: skipped.path / SKIPPED_NAME}
     description = describe_run(plan, len(rejections))
     stage_names = get_artifact_names([ingestion, *stages])
     source_names = [*plan.get_artifact(plan.sources).read_record()["upstream"], plan.sources, plan.model]
@@ -49,7 +53,7 @@ def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
             "corpus_root": plan.corpus_root,
             "artifact_directory": str(root),
             "output_path": str(plan.output_path),
-            "artifacts": [*filter(None, source_names), *stage_names],
+            "artifacts": [*filter(None, source_names), *stage_names, skipped.name],
             "files": {name: path.relative_to(root / STAGES).as_posix() for name, path in files.items()},
             "checksums": {name: hash_file(path)[1] for name, path in files.items()},
             "example_counts": plan.example_counts,
@@ -59,5 +63,7 @@ def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
     if files:
         publish_files(plan.output_path, {**files, RUN_FILE_NAME: run.record_path})
     stage_summaries = summarize_stages(plan, stage_names)
-    summary = format_closing_summary(plan, description, stage_summaries, rejections, run.run_id, result_text)
+    summary = format_closing_summary(
+        plan, description, stage_summaries, rejections, skipped, run.run_id, result_text
+    )
     print(summary, flush=True)

@@ -17,6 +17,7 @@ from tasks.execution.precompilation import precompile_methods
 from tasks.runs.checks import check_rejections, select_methods
 from tasks.runs.plan import Plan
 from tasks.runs.sources import store_model
+from tasks.runs.summary import format_prediction_counts
 from tasks.stages.base import SingleArtifactStage
 from tasks.stages.folds import SplitFolds, get_folds
 from tasks.stages.ingestion import IngestFiles, WriteStrokes, get_catalog
@@ -71,12 +72,7 @@ class PredictionTask(EntryTask):
             else ""
         )
         if plan.model:
-            counts = tables.artifact.read_record()["files"]
-            rows = [
-                f"{counts[f'{name}.parquet']['row_count']:,} {name}"
-                for name in ("classifications", "detections")
-            ]
-            summary = f"Recognized: {', '.join(rows)}\n{summary}".strip()
+            summary = f"{format_prediction_counts(tables.artifact)}\n{summary}".strip()
         summary = add_review_summary(summary, files["review.parquet"])
         finish_run(plan, [*other_stages, *tables.requires(), *result_stages], files, summary)
 

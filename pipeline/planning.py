@@ -12,10 +12,12 @@ from pipeline.configuration import validate_parameters
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
 from sketchrec.io.result_files import HIDDEN_NAME, list_result_files
+from sketchrec.io.sources.listing import ARTIFACT_SUBDIRECTORIES
 from sketchrec.io.sources.resolution import locate_corpus, resolve_corpus
 from tasks.runs.default_output import list_corpus_locations
 from tasks.runs.plan import Plan
 from tasks.runs.signature import compute_signature
+from tasks.runs.skipped_files import store_skipped_files
 from tasks.runs.sources import SYNTHETIC_MANIFEST_NAME, store_sources, store_synthetic_corpus
 from tasks.storage.layout import EXTRACTIONS
 from tasks.storage.locks import acquire_usage_lock
@@ -63,7 +65,7 @@ def resolve_plan(task: EntryTask) -> Plan:
     if not corpus:
         synthetic = store_synthetic_corpus(root, invocation)
         corpus, upstream = str(synthetic.path / SYNTHETIC_MANIFEST_NAME), [synthetic.name]
-    source = resolve_corpus(corpus, root / EXTRACTIONS, [root])
+    source = resolve_corpus(corpus, root / EXTRACTIONS)
     task.check_output_path()
     if (output_path := task.get_output_path()).resolve() == Path(source.manifest.path).resolve():
         raise InputError(f"output path {output_path} is the corpus itself; choose another one")
@@ -79,7 +81,7 @@ def resolve_plan(task: EntryTask) -> Plan:
         corpus_name=source.name,
         corpus_root=source.root.absolute().as_uri(),
         manifest=source.manifest,
-        skipped_count=source.skipped_count,
+        unread_files=store_skipped_files(root, invocation, source.skipped).name,
         sources=store_sources(root, invocation, source, upstream).name,
         seed=task.seed,
         max_rejected_share=task.max_rejected_share,
@@ -95,8 +97,7 @@ def compute_input_signature(task: EntryTask, manifest: Manifest) -> str:
     paths = [*task.list_input_files(), *map(Path, (*manifest.annotations, *manifest.corrections))]
     if task.corpus:
         paths += {locate_corpus(task.corpus), *([] if manifest.git else [Path(manifest.path)])}
-    excluded = [task.root, output_path := task.get_output_path()]
-    if output_path.is_dir():
-        # Stroke files can lie beside the results.
-        excluded[1:] = [output_path / name for name in (HIDDEN_NAME, *list_result_files(output_path))]
-    return compute_signature(paths, excluded)
+    output_path = task.get_output_path()
+    results = [output_path / name for name in (HIDDEN_NAME, *list_result_files(output_path))]
+    artifacts = [task.root / name for name in ARTIFACT_SUBDIRECTORIES]
+    return compute_signature(paths, [*artifacts, *results, *([] if output_path.is_dir() else [output_path])])

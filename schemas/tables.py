@@ -50,6 +50,7 @@ SYMBOLS = build_schema(
     ("spans", SPANS),
 )
 REJECTIONS = build_schema(("source_path", pa.string()), ("position", pa.string()), ("reason", pa.string()))
+SKIPPED = build_schema(("source_path", pa.string()), ("reason", pa.string()))
 # `role` is "fit", "calibration" (both are training data) or "test".
 FOLDS = build_schema(("fold", pa.int32()), ("sketch_id", pa.string()), ("role", pa.string()))
 # `fold` is null in the output of recognition, and `label` is null for an unlabelled sketch.

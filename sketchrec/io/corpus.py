@@ -3,7 +3,7 @@
 import io
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike, fsdecode, fsencode, fspath
 from pathlib import Path
 from typing import IO
@@ -13,7 +13,9 @@ from platformdirs import user_cache_path
 
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
-from sketchrec.io.ingestion import ingest_file, plan_files
+from sketchrec.io.file_outcomes import collect_outcomes, select_skipped_files
+from sketchrec.io.ingestion import FileRejection, ingest_file, plan_files
+from sketchrec.io.sources.listing import SkippedFile
 from sketchrec.io.sources.resolution import resolve_corpus
 from sketchrec.sketch import Rejection, Sketch
 
@@ -28,6 +30,7 @@ class Corpus:
     manifest: Manifest
     sketches: list[Sketch]
     rejections: list[Rejection]
+    skipped: list[SkippedFile] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Sketch]:
         return iter(self.sketches)
@@ -39,10 +42,22 @@ def load_corpus(path: str | PathLike[str], cache_directory: Path | None = None) 
     Archives and repositories are extracted into `cache_directory`, by default in the user's cache.
     """
     source = resolve_corpus(fspath(path), cache_directory or user_cache_path("sketchrec") / "corpora")
-    results = [result for job in plan_files(source) for result in ingest_file(source.root, job)]
+    jobs = plan_files(source)
+    file_results = [(job.path, result) for job in jobs for result in ingest_file(source.root, job)]
+    outcomes = collect_outcomes((job.path, job.size) for job in jobs)
+    for file_path, result in file_results:
+        if isinstance(result, Sketch):
+            outcomes[file_path].add_sketch(result.is_labelled)
+        elif isinstance(result, FileRejection):
+            outcomes[file_path].add_rejection(result.cause, result.unread_size)
+        else:
+            outcomes[file_path].add_rejection(None, 0)
+    reasons = select_skipped_files(list(outcomes.values()))
+    results = [result for file_path, result in file_results if file_path not in reasons]
+    skipped = [*map(SkippedFile._make, sorted(reasons.items())), *source.skipped]
     sketches = [replace(result, manifest=source.manifest) for result in results if isinstance(result, Sketch)]
     rejections = [result for result in results if isinstance(result, Rejection)]
-    return Corpus(source.name, source.manifest, sketches, rejections)
+    return Corpus(source.name, source.manifest, sketches, rejections, skipped)
 
 
 def read_sketches(path: str | PathLike[str] | IO[bytes]) -> list[Sketch]:

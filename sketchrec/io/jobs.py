@@ -12,7 +12,7 @@ from sketchrec.errors import InputError
 from sketchrec.io.annotations import LabelRow, read_label_rows
 from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.limits import MAX_DOCUMENT_BYTES, MEBIBYTE
-from sketchrec.io.sources.listing import OUTPUT_TABLES, SourceFile, hash_bytes, is_output_directory
+from sketchrec.io.sources.listing import OUTPUT_TABLES, SourceFile, hash_bytes
 from sketchrec.io.sources.manifests import get_split_role, is_included
 from sketchrec.io.sources.resolution import CorpusSource
 
@@ -66,7 +66,8 @@ class FileJob(NamedTuple):
     """A file, or a part of a line-based file. `key` hashes all that the result depends on, except the code.
 
     The parts of one file have the same `path`, and the `size` and `digest` of their own bytes. `include`
-    selects among the sketches of an output directory, by their source paths.
+    selects among the sketches of an output directory, by their source paths, and `replaced_paths` are the
+    stroke files in that directory, which replace the sketches with the same source path.
     """
 
     path: str
@@ -80,19 +81,20 @@ class FileJob(NamedTuple):
     stored_path: str | None = None
     is_output_directory: bool = False
     include: tuple[str, ...] = ()
+    replaced_paths: frozenset[str] = frozenset()
 
 
 def plan_files(source: CorpusSource) -> list[FileJob]:
     """Return the jobs of a corpus, in the order of its sketches."""
     settings = ReadingSettings.from_manifest(source.manifest)
-    is_output = [file.path for file in source.files] == [OUTPUT_TABLES[0]] and is_output_directory(
-        source.root
-    )
-    include = source.manifest.include if is_output else ()
-    settings_text = repr((*settings, is_output, include))
-    rows_by_path = group_label_rows(source, is_output)
+    has_tables, common_text = source.has_tables, repr(tuple(settings))
+    rows_by_path = group_label_rows(source, has_tables)
     jobs = []
     for file in source.files:
+        is_output = has_tables and file.path == OUTPUT_TABLES[0]
+        include = source.manifest.include if is_output else ()
+        replaced_paths = [other.path for other in source.files if other is not file] if is_output else []
+        settings_text = f"{common_text}{is_output, include, replaced_paths}"
         if not is_output:
             get_split_role(source.manifest, file.path)
         file_rows = rows_by_path.get(file.path, [])
@@ -115,24 +117,25 @@ def plan_files(source: CorpusSource) -> list[FileJob]:
                     file.stored_path,
                     is_output,
                     include,
+                    frozenset(replaced_paths),
                 )
             )
     return jobs
 
 
-def group_label_rows(source: CorpusSource, is_output: bool) -> dict[str, list[LabelRow]]:
+def group_label_rows(source: CorpusSource, has_tables: bool) -> dict[str, list[LabelRow]]:
     """Return the annotations, then the corrections, of each file."""
     manifest = source.manifest
     rows = [row for path in manifest.annotations for row in read_label_rows(Path(path), False)]
     rows += [row for path in manifest.corrections for row in read_label_rows(Path(path), True)]
-    if is_output:
-        return {OUTPUT_TABLES[0]: rows}
     paths = {normalize_text(file.path): file.path for file in source.files} if rows else {}
     rows_by_path = defaultdict(list)
     for row in rows:
         candidates = (row.sketch_id, row.sketch_id.rpartition("#")[0])
         if path := next((paths[path] for path in candidates if path in paths), None):
             rows_by_path[path].append(row)
+        elif has_tables:
+            rows_by_path[OUTPUT_TABLES[0]].append(row)
         elif not any(
             not is_included(manifest, path) and (source.root / path).is_file() for path in candidates
         ):

@@ -11,3 +11,8 @@ def format_columns(rows: list[list[str]], text_column_count: int = 1) -> str:
         ).rstrip()
         for row in rows
     )
+
+
+def escape_line(line: str) -> str:
+    """Keep file names and labels in `line` from acting as terminal control sequences."""
+    return line if line.isprintable() else repr(line)[1:-1]

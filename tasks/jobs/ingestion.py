@@ -8,9 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from schemas.tables import REJECTIONS, SKETCHES, SYMBOLS
+from schemas.tables import REJECTIONS, SKETCHES, SKIPPED, SYMBOLS
 from sketchrec.columns import decode_ragged
 from sketchrec.geometry.ragged import expand_ranges
+from sketchrec.io.file_outcomes import (
+    FileOutcome,
+    collect_outcomes,
+    estimate_rejected_count,
+    select_skipped_files,
+)
 from sketchrec.io.ingestion import FileJob, TransientRejection, ingest_file
 from sketchrec.sketch import Rejection, Sketch
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
@@ -63,18 +69,29 @@ def group_results(results: Iterator[Sketch | Rejection]) -> Iterator[list[Sketch
         yield group
 
 
-def build_catalog(artifact: Artifact, record: ArtifactRecord, file_locations: Sequence[Location]) -> None:
+def build_catalog(
+    artifact: Artifact, record: ArtifactRecord, jobs: Sequence[FileJob], file_locations: Sequence[Location]
+) -> None:
     """Collect the metadata, labels and rejections of all files. The ink stays in the shards."""
     with artifact.create(record) as directory:
         rows = read_locations(artifact.root, file_locations) if file_locations else ROWS.empty_table()
-        is_sketch = rows["reason"].is_null()
-        rejections = rows.select(REJECTIONS.names).filter(pc.invert(is_sketch))
+        row_paths = [
+            job.path
+            for job, location in zip(jobs, file_locations, strict=True)
+            for _ in range(location.start, location.stop)
+        ]
+        outcomes = build_outcomes(jobs, row_paths, rows)
+        skipped = dict(sorted(select_skipped_files(outcomes).items()))
+        is_kept = np.array([path not in skipped for path in row_paths], bool)
+        has_reason = rows["reason"].is_valid().to_numpy()
+        is_sketch = is_kept & ~has_reason
+        rejections = rows.select(REJECTIONS.names).filter(is_kept & has_reason)
         locations = [
             Location(location.shard, row, row + 1)
             for location in file_locations
             for row in range(location.start, location.stop)
         ]
-        rows = rows.filter(is_sketch) if len(rejections) else rows
+        rows = rows if is_sketch.all() else rows.filter(is_sketch)
         first_ids = rows["sketch_id"].take(pc.index_in(rows["ink_digest"], rows["ink_digest"]))
         duplicate_of = pc.if_else(pc.equal(first_ids, rows["sketch_id"]), None, first_ids)
         tables = {
@@ -84,6 +101,7 @@ def build_catalog(artifact: Artifact, record: ArtifactRecord, file_locations: Se
             "symbols": flatten_symbols(rows, "symbols"),
             "background": flatten_symbols(rows, "background"),
             "rejections": rejections.cast(REJECTIONS),
+            "skipped": pa.table([list(skipped), list(skipped.values())], schema=SKIPPED),
         }
         for name, table in tables.items():
             write_table(table, directory / f"{name}.parquet")
@@ -97,8 +115,24 @@ def build_catalog(artifact: Artifact, record: ArtifactRecord, file_locations: Se
             "writers": pc.count_distinct(rows["writer_id"]).as_py(),
             "rejections": len(rejections),
         }
+        record["read_file_count"] = len(outcomes) - len(skipped)
+        record["rejected_sketch_count"] = estimate_rejected_count(
+            [outcome for outcome in outcomes if outcome.path not in skipped]
+        )
         record["classes"] = sorted(tables["symbols"]["label"].unique().to_pylist())
         record["is_isolated"] = rows["is_isolated"].equals(rows["is_labelled"])
+
+
+def build_outcomes(jobs: Sequence[FileJob], row_paths: list[str], rows: pa.Table) -> list[FileOutcome]:
+    """Summarize `rows` by file. `row_paths` has the path of each row's job."""
+    outcomes = collect_outcomes((job.path, job.size) for job in jobs)
+    columns = (rows[name].to_pylist() for name in ("reason", "is_labelled", "cause", "unread_size"))
+    for path, reason, is_labelled, cause, unread_size in zip(row_paths, *columns, strict=True):
+        if reason is None:
+            outcomes[path].add_sketch(is_labelled)
+        else:
+            outcomes[path].add_rejection(cause, unread_size or 0)
+    return list(outcomes.values())
 
 
 def flatten_symbols(rows: pa.Table, column_name: str) -> pa.Table:

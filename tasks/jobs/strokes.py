@@ -1,12 +1,16 @@
 """The table of all strokes of a corpus."""
 
+from typing import Any
+
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from schemas.tables import STROKES
 from sketchrec.columns import encode_ragged
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
+from sketchrec.io.sources.table_settings import SETTINGS_KEY
 from sketchrec.sketch import Sketch
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord
 from tasks.storage.catalog import Catalog
@@ -14,13 +18,17 @@ from tasks.storage.catalog import Catalog
 CHUNK_POINT_COUNT = 500_000
 
 
-def write_strokes(artifact: Artifact, record: ArtifactRecord, ingestion: Artifact) -> None:
+def write_strokes(
+    artifact: Artifact, record: ArtifactRecord, ingestion: Artifact, settings: dict[str, Any]
+) -> None:
+    """`settings` are the manifest keys that apply when the tables are read as a corpus."""
+    schema = STROKES.with_metadata(STROKES.metadata | {SETTINGS_KEY: orjson.dumps(settings)})
     catalog = Catalog(ingestion)
     chunk_ids = np.cumsum(catalog.table["point_count"].to_numpy()) // CHUNK_POINT_COUNT
     with (
         artifact.create(record) as directory,
         pq.ParquetWriter(
-            directory / "strokes.parquet", STROKES, use_dictionary=["sketch_id"], **PARQUET_OPTIONS
+            directory / "strokes.parquet", schema, use_dictionary=["sketch_id"], **PARQUET_OPTIONS
         ) as writer,
     ):
         for indices in np.split(np.arange(len(chunk_ids)), np.flatnonzero(np.diff(chunk_ids)) + 1):

@@ -4,7 +4,9 @@ import pyarrow as pa
 
 from sketchrec.errors import InputError
 from sketchrec.registry import DEFAULT_CLASSIFIER, DEFAULT_DETECTOR, METHOD_MODULES, get_method
+from sketchrec.utils.text_table import escape_line
 from tasks.runs.plan import Plan
+from tasks.runs.skipped_files import format_skipped_files, merge_skipped_files
 from tasks.storage.artifact import Artifact
 
 SHOWN_REJECTION_COUNT = 20
@@ -17,17 +19,20 @@ def format_rejections(rejections: pa.Table) -> list[str]:
     ]
     if len(rejections) > len(lines):
         lines.append(f"and {len(rejections) - len(lines):,} more rejections")
-    # File names and labels must not act as terminal control sequences.
-    return [line if line.isprintable() else repr(line)[1:-1] for line in lines]
+    return list(map(escape_line, lines))
 
 
 def check_rejections(plan: Plan, ingestion: Artifact, tables: Artifact | None = None) -> None:
     """Fail if nothing is left, or if too much was rejected by ingestion and, given `tables`, later stages."""
-    counts = ingestion.read_record()["counts"]
-    total_count = counts["sketches"] + counts["rejections"]
-    rejected_count = counts["rejections"] + (tables.read_record()["failed_sketch_count"] if tables else 0)
+    record = ingestion.read_record()
+    counts, ingestion_count = record["counts"], record["rejected_sketch_count"]
+    total_count = counts["sketches"] + ingestion_count
+    rejected_count = ingestion_count + (tables.read_record()["failed_sketch_count"] if tables else 0)
     if not total_count:
-        raise InputError(f"corpus {plan.corpus_name} holds no file in a known ink format")
+        lines = format_skipped_files(merge_skipped_files(plan, ingestion))
+        raise InputError(
+            "\n".join([f"corpus {plan.corpus_name} holds no file in a known ink format", *lines])
+        )
     if rejected_count == total_count:
         cause = "no sketch could be processed"
     elif rejected_count / total_count > plan.max_rejected_share:
@@ -35,6 +40,8 @@ def check_rejections(plan: Plan, ingestion: Artifact, tables: Artifact | None = 
             f"{rejected_count:,} of {total_count:,} sketches ({rejected_count / total_count:.1%}) were "
             f"rejected, more than --max-rejected-share {plan.max_rejected_share}"
         )
+        if ingestion_count > counts["rejections"]:
+            cause += "; an unreadable file counts as the sketches that fit in its size"
     else:
         return
     artifact = tables or ingestion

@@ -11,12 +11,16 @@ from tasks.stages.ingestion import IngestFiles
 from tasks.stages.learning_curve import list_learning_curves
 from tasks.stages.recognition import ApplyModel
 from tasks.stages.steps import get_step_graph
+from tasks.storage.layout import SKIPPED_NAME
 
 
 def describe_run(plan: Plan, rejection_count: int | None = None) -> dict[str, Any]:
     """Return `sketchrec.run.Run.description` without `stages`. `rejection_count` includes later stages'."""
     plan, ingestion = plan, IngestFiles(plan).artifact.read_record()
-    listed_count = plan.get_artifact(plan.sources).read_record()["files"]["files.parquet"]["row_count"]
+    skipped_count = sum(
+        record["files"][SKIPPED_NAME]["row_count"]
+        for record in (ingestion, plan.get_artifact(plan.unread_files).read_record())
+    )
     protocol = {"protocol": "", "is_writer_independent": False}
     if plan.model:
         header = plan.get_artifact(plan.model).read_record()["parameters"]
@@ -45,7 +49,7 @@ def describe_run(plan: Plan, rejection_count: int | None = None) -> dict[str, An
         },
         "counts": {
             "files": ingestion["read_file_count"],
-            "skipped_files": plan.skipped_count + listed_count - ingestion["read_file_count"],
+            "skipped_files": skipped_count,
             **ingestion["counts"],
             **({} if rejection_count is None else {"rejections": rejection_count}),
         },

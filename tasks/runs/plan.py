@@ -16,9 +16,9 @@ from tasks.storage.shards import ShardSet
 class Plan(BaseModel):
     """Stages receive a plan as a task parameter, because Luigi's worker processes lose command-line values.
 
-    `invocation` is unique to the execution. `sources` and `model` are artifact names. `parameters` holds the
-    values by step name. Empty `methods` stands for all methods that apply to the corpus. `corpus_root`
-    is a file URI, which can hold a path that is not valid Unicode.
+    `invocation` is unique to the execution. `unread_files`, `sources` and `model` are artifact names.
+    `parameters` holds the values by step name. Empty `methods` stands for all methods that apply to the
+    corpus. `corpus_root` is a file URI, which can hold a path that is not valid Unicode.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -34,7 +34,7 @@ class Plan(BaseModel):
     corpus_name: str
     corpus_root: str
     manifest: Manifest
-    skipped_count: int
+    unread_files: str
     sources: str
     model: str = ""
     has_folds: bool = False

@@ -89,7 +89,7 @@ def load_file_jobs(plan: Plan) -> list[FileJob]:
     artifact = plan.get_artifact(plan.sources)
     files = read_source_files(artifact)
     root = Path.from_uri(plan.corpus_root)
-    jobs = plan_files(CorpusSource(plan.corpus_name, root, plan.manifest, files, plan.skipped_count))
+    jobs = plan_files(CorpusSource(plan.corpus_name, root, plan.manifest, files))
     if hash_jobs(jobs) != artifact.read_record()["inputs"]["files"]:
         raise InputError(f"the labels or files of {plan.corpus_name} changed during start-up; run again")
     return jobs

@@ -8,6 +8,8 @@ import pyarrow as pa
 from sketchrec.utils.text_table import format_columns
 from tasks.runs.checks import format_rejections
 from tasks.runs.plan import Plan
+from tasks.runs.skipped_files import format_skipped_files
+from tasks.storage.artifact import Artifact
 
 
 def format_closing_summary(
@@ -15,6 +17,7 @@ def format_closing_summary(
     description: dict[str, Any],
     stages: list[dict[str, Any]],
     rejections: pa.Table,
+    skipped: Artifact,
     run_id: str,
     result: str,
 ) -> str:
@@ -31,8 +34,15 @@ def format_closing_summary(
     corpus = f"Corpus {plan.corpus_name}{' (synthetic)' if description['is_synthetic'] else ''}: {counts}"
     sections = (
         format_columns([["stage", "computed", "cached", "worker seconds"], *stage_rows]),
-        "\n".join([corpus, *format_rejections(rejections)]),
+        "\n".join([corpus, *format_rejections(rejections), *format_skipped_files(skipped)]),
         result,
         f"Run {run_id} finished in {time.time() - plan.start_time:.1f} s: {plan.output_path}",
     )
     return "\n" + "\n\n".join(filter(None, sections))
+
+
+def format_prediction_counts(tables: Artifact) -> str:
+    """Count the results of a recognition run. A detection below the threshold is not a result."""
+    classification_count = tables.read_record()["files"]["classifications.parquet"]["row_count"]
+    detection_count = int(tables.read_table("detections.parquet", ["accepted"])["accepted"].to_numpy().sum())
+    return f"Recognized: {classification_count:,} classifications, {detection_count:,} detections"

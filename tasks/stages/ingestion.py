@@ -5,6 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from sketchrec.io.jobs import FileJob
+from sketchrec.io.sources.table_settings import extract_settings
 from tasks.execution.executors import run_jobs, split_items
 from tasks.execution.recovery import create_shard_job
 from tasks.runs.plan import Plan
@@ -48,18 +49,10 @@ class IngestFiles(SingleArtifactStage):
             run_jobs(plan, "ingest", "files", FILE_KEY.modules, jobs, len(files))
             locations = shard_set.load_locations()
         file_locations = [locations[file.key] for file in files]
-        read_paths = {
-            file.path
-            for file, location in zip(files, file_locations, strict=True)
-            if location.stop > location.start
-        }
-        record = plan.build_record(
-            self.cache_key,
-            [plan.sources],
-            read_file_count=len(read_paths),
-            **shard_set.describe_usage(file_locations),
+        usage = shard_set.describe_usage(file_locations)
+        build_catalog(
+            artifact, plan.build_record(self.cache_key, [plan.sources], **usage), files, file_locations
         )
-        build_catalog(artifact, record, file_locations)
 
     def get_fingerprint(self) -> list[str]:
         """Identify the finished artifact's content, which a transient read error changes under one key."""
@@ -72,12 +65,20 @@ class WriteStrokes(SingleArtifactStage):
 
     def get_cache_key(self) -> CacheKey:
         return CacheKey(
-            "strokes", ("tasks.jobs.strokes",), inputs={"ingest": self.requires().get_fingerprint()}
+            "strokes",
+            ("tasks.jobs.strokes",),
+            extract_settings(self.plan.manifest),
+            {"ingest": self.requires().get_fingerprint()},
         )
 
     def build_artifact(self, artifact: Artifact) -> None:
         ingestion = self.requires().artifact
-        write_strokes(artifact, self.plan.build_record(self.cache_key, [ingestion.name]), ingestion)
+        write_strokes(
+            artifact,
+            self.plan.build_record(self.cache_key, [ingestion.name]),
+            ingestion,
+            self.cache_key.parameters,
+        )
 
 
 @lru_cache(maxsize=1)

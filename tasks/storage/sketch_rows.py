@@ -24,11 +24,13 @@ INK_NAME = "ink.parquet"
 IDENTITY_COLUMNS = ("sketch_id", "writer_id", "source_path", "format")
 SYMBOL_FIELDS = list(SYMBOLS)[2:]
 SYMBOL_LISTS = pa.list_(pa.struct(SYMBOL_FIELDS))
-# `reason` is null in the row of a sketch.
+# `reason` is null in the row of a sketch. `cause` and `unread_size` are set for the rejection of a file.
 ROWS = build_schema(
     *((field.name, field.type) for field in SKETCHES if field.name != "duplicate_of"),
     ("reason", pa.string()),
     ("position", pa.string()),
+    ("cause", pa.string()),
+    ("unread_size", pa.int64()),
     ("symbols", SYMBOL_LISTS),
     ("background", SYMBOL_LISTS),
 )
@@ -47,7 +49,7 @@ def encode_results(results: Sequence[Sketch | Rejection]) -> tuple[pa.Table, pa.
     columns = {
         **{
             name: [getattr(result, name, None) for result in results]
-            for name in (*IDENTITY_COLUMNS, "reason", "position")
+            for name in (*IDENTITY_COLUMNS, "reason", "position", "cause", "unread_size")
         },
         "stroke_count": [sketch.stroke_count for sketch in sketches],
         "point_count": [len(sketch.points) for sketch in sketches],

@@ -129,9 +129,8 @@ def test_files_without_ink_are_skipped(tmp_path):
         ".DS_Store": b"\0\0\0\1Bud1",
         "__MACOSX/._a.inkml": b"\0\5",
         "results/.sketchrec/current": "",
-        "results/export/a.inkml": LINE_INKML,
         "artifacts/locks/usage.lock": "",
-        "artifacts/corpora/a.inkml": LINE_INKML,
+        "artifacts/extractions/a.inkml": LINE_INKML,
         "a.inkml": LINE_INKML,
     }
     write_files(tmp_path, contents)
@@ -139,6 +138,15 @@ def test_files_without_ink_are_skipped(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     corpus = load_corpus(tmp_path)
     assert ([sketch.sketch_id for sketch in corpus.sketches], corpus.rejections) == (["a.inkml"], [])
+    reasons = dict(corpus.skipped)
+    assert len(reasons) == len(contents)
+    assert [reasons[name] for name in ("README.md", "notes.txt", "empty", "pipe", "__MACOSX/")] == [
+        "documentation",
+        "no ink in a known format",
+        "the file is empty",
+        "not a regular file",
+        "hidden",
+    ]
 
 
 @pytest.mark.parametrize(

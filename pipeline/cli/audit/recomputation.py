@@ -46,7 +46,7 @@ def verify_ingestion(run: StoredRun, sketches: list[Sketch]) -> Errors:
     if not all(Path(path).is_file() for path in (*manifest.annotations, *manifest.corrections)):
         return
     root, sources = Path.from_uri(run.description["corpus_root"]), Artifact(run.root, layout["sources"])
-    jobs = plan_files(CorpusSource(run.description["corpus"], root, manifest, read_source_files(sources), 0))
+    jobs = plan_files(CorpusSource(run.description["corpus"], root, manifest, read_source_files(sources)))
     if hash_jobs(jobs) != sources.read_record()["inputs"]["files"]:
         return
     paths = {sketch.source_path for sketch in sketches}

@@ -12,7 +12,6 @@ from schemas import tables
 from sketchrec.io import ingestion
 from sketchrec.io.corpus import load_corpus
 from sketchrec.io.readers import point_csv
-from sketchrec.io.sources.resolution import resolve_corpus
 from tests.io.support import (
     EXAMPLE_DIRECTORY,
     LINE_INKML,
@@ -175,8 +174,11 @@ def test_manifest_applies_to_the_source_paths_of_an_output_directory(tmp_path):
     ]
 
 
-@pytest.mark.usefixtures("ingested_sketches")
-def test_results_beside_stroke_files_are_not_read_back(tmp_path):
-    directory = write_files(tmp_path / "output", {"new.inkml": LINE_INKML})
-    source = resolve_corpus(str(directory), tmp_path / ".cache", [directory])
-    assert [file.path for file in source.files] == ["new.inkml"]
+def test_stroke_files_beside_tables_are_read_and_replace_their_namesakes(tmp_path, ingested_sketches):
+    directory = write_files(tmp_path / "output", {"new.inkml": LINE_INKML, "circuit.inkml": LINE_INKML})
+    sketches = load_corpus(directory).sketches
+    expected_ids = [*(sketch.sketch_id for sketch in ingested_sketches), "new.inkml"]
+    assert sorted(sketch.sketch_id for sketch in sketches) == sorted(expected_ids)
+    assert [
+        sketch.sketch_id for sketch in sketches if sketch.stroke_count == 2 and not sketch.is_labelled
+    ] == ["circuit.inkml", "new.inkml"]
