@@ -14,6 +14,7 @@ from sketchrec.errors import InputError
 from sketchrec.io.models.model_file import check_model_path, write_model
 from sketchrec.model import Model
 from tasks.execution.precompilation import precompile_methods
+from tasks.jobs.folds import build_training_record
 from tasks.runs.checks import check_rejections, select_methods
 from tasks.runs.plan import Plan
 from tasks.runs.sources import store_model
@@ -154,9 +155,18 @@ class TrainModel(EntryTask):
         yield (stages := list_step_stages(plan, method := plan.methods[0]))
         fit_nodes = get_step_graph(plan, method).fit_nodes[0]
         states = load_states({name: plan.get_artifact(node.name) for name, node in fit_nodes.items()})
-        classes = tuple(get_catalog(plan).list_classes(get_folds(plan)[0].training))
+        catalog, rows = get_catalog(plan), get_folds(plan)[0].training
+        classes, training = (
+            tuple(catalog.list_classes(rows)),
+            build_training_record(catalog, rows, plan.manifest),
+        )
         model = Model(
-            plan.get_method(method), plan.manifest.symmetry, plan.seed, classes=classes, states=states
+            plan.get_method(method),
+            plan.manifest.symmetry,
+            plan.seed,
+            classes=classes,
+            states=states,
+            training=training,
         )
         write_model(model, plan.output_path, corpus_key=plan.sources.partition("/")[2])
         finish_run(plan, [folds, *stages], {}, f"Model: {method}, {len(classes)} classes")

@@ -10,6 +10,11 @@ def wrap_string(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def convert_flag(value: object) -> object:
+    """`true` stands for the glob that matches every path, and `false` for none."""
+    return ["**"] * value if isinstance(value, bool) else value
+
+
 def validate_pattern(pattern: str) -> str:
     try:
         group_count = re.compile(pattern).groups
@@ -59,6 +64,7 @@ class Manifest(ManifestTable):
     label_pattern: PathPattern | None = None
     annotations: TextList = ()
     corrections: TextList = ()
+    reviewed: Annotated[TextList, BeforeValidator(convert_flag)] = ()
     label_map: dict[str, Text] = {}
     background_labels: TextList = ()
     y_axis: Literal["down", "up"] = "down"

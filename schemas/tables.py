@@ -20,6 +20,9 @@ def build_schema(*fields: tuple[str, pa.DataType]) -> pa.Schema:
     return pa.schema(fields, metadata={"sketchrec.format_version": str(FORMAT_VERSION)})
 
 
+# Flags that tables of version 0.1.0 lack. They are false there.
+OPTIONAL_COLUMNS = ("is_unreviewed",)
+
 SKETCHES = build_schema(
     ("sketch_id", pa.string()),
     ("writer_id", pa.string()),
@@ -33,6 +36,7 @@ SKETCHES = build_schema(
     ("digest", pa.string()),
     ("ink_digest", pa.string()),
     ("duplicate_of", pa.string()),
+    ("is_unreviewed", pa.bool_()),
 )
 STROKES = build_schema(
     ("sketch_id", pa.string()),

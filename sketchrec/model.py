@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from sketchrec.errors import InputError
 from sketchrec.learning.grouped_split import select_calibration
+from sketchrec.learning.training_record import TrainingRecord
 from sketchrec.learning.visibility import Visibility, get_visible_sketches
 from sketchrec.review import derive_review, flag_review
 from sketchrec.sketch import Sketch
@@ -26,6 +27,8 @@ class Model:
     box_margin: float = 0.0
     classes: tuple[str, ...] = ()
     states: dict[str, State] = field(default_factory=dict)
+    # None for a model of format 1, and for the model of a fold.
+    training: TrainingRecord | None = None
 
     @property
     def visibility(self) -> Visibility:
@@ -46,7 +49,9 @@ class Model:
         else:
             flags = np.asarray(is_calibration, dtype=bool)[order]
 
-        model = replace(self, classes=tuple(labels), states={})
+        model = replace(
+            self, classes=tuple(labels), states={}, training=TrainingRecord.from_sketches(training)
+        )
         tables_by_subset: dict[str, dict[str, pa.Table]] = {}
         with threadpool_limits(1):
             for step in self.method.steps.values():

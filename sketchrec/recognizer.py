@@ -1,6 +1,7 @@
 """A scikit-learn estimator that runs any registered method on whole sketches."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from sketchrec.errors import InputError
 from sketchrec.estimator import MethodEstimator
 from sketchrec.learning.folds import select_training
+from sketchrec.learning.training_record import TrainingRecord
 from sketchrec.metrics.detection_matching import match_predictions
 from sketchrec.model import Model
 from sketchrec.sketch import Sketch
@@ -32,6 +34,7 @@ class Recognizer(MethodEstimator):
     classes_: np.ndarray
     states_: dict[str, State]
     symmetry_: str
+    training_: TrainingRecord | None
 
     def __init__(
         self,
@@ -99,11 +102,29 @@ class Recognizer(MethodEstimator):
         return self.build_model(sketches := list(sketches)).compute_probabilities(sketches)
 
     def score(self, sketches: Iterable[Sketch], y: Sequence[str] | None = None) -> float:
-        """Return a classifier's accuracy or a detector's box F1 on the labelled sketches."""
+        """Return a classifier's accuracy or a detector's box F1 on the sketches with reviewed labels.
+
+        Ink with one of the model's background labels is background.
+        """
         check_own_labels(sketches := list(sketches), y)
-        labelled = [sketch for sketch in sketches if sketch.is_labelled]
+        model = self.build_model()
+        background = set(model.training.background_labels if model.training else ()) - set(model.classes)
+        labelled = [
+            replace(
+                sketch,
+                symbols=tuple(symbol for symbol in sketch.symbols if symbol.label not in background),
+                background=(
+                    *sketch.background,
+                    *(item for item in sketch.symbols if item.label in background),
+                ),
+            )
+            for sketch in sketches
+            if sketch.is_labelled and not sketch.is_unreviewed
+        ]
         if not (labels := [symbol.label for sketch in labelled for symbol in sketch.symbols]):
-            raise InputError("the sketches contain no labelled symbol to score against")
+            raise InputError(
+                "the sketches contain no labelled symbol to score against, or only unreviewed predictions"
+            )
         predictions = self.predict(labelled)
         if self.build_method().kind == "detection":
             return match_predictions(labelled, predictions).compute_scores()["f1"]
@@ -113,10 +134,13 @@ class Recognizer(MethodEstimator):
         """Return the fitted model, with the box margin that applies to `sketches`."""
         check_is_fitted(self, "states_")
         box_margin, classes = self._resolve_box_margin(sketches), tuple(self.classes_.tolist())
-        return Model(self.build_method(), self.symmetry_, self.seed, box_margin, classes, self.states_)
+        return Model(
+            self.build_method(), self.symmetry_, self.seed, box_margin, classes, self.states_, self.training_
+        )
 
     def _store_model(self, model: Model) -> Self:
         self.classes_, self.states_, self.symmetry_ = np.array(model.classes), model.states, model.symmetry
+        self.training_ = model.training
         return self
 
     def _resolve_box_margin(self, sketches: Sequence[Sketch]) -> float:

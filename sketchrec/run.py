@@ -19,7 +19,8 @@ class Run(Protocol):
             also `folds` and `learning_curve`. The rows of one method, and within them the rows of one sketch,
             are contiguous. The report also finds the files that `sketchrec.metrics` wrote there.
         description: A JSON object with the keys `task`, `corpus` (its name), `is_synthetic`, `protocol` (one
-            sentence), `is_writer_independent`, `seed`, `box_margin`, `methods` (name to kind), `parameters`
+            sentence), `is_writer_independent`, `notes` (sentences on doubtful labels and writers), `seed`,
+            `box_margin`, `methods` (name to kind), `parameters`
             (step name to values), `counts` (`files`, `skipped_files`, `sketches`, `duplicate_sketches`,
             `strokes`, `symbols`, `writers`, `rejections`) and `stages` (a list of `stage`, `seconds`,
             `is_cached`).

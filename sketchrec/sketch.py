@@ -37,7 +37,9 @@ class Sketch:
     `points[stroke_offsets[i]:stroke_offsets[i + 1]]` (int64 offsets) and has at least one point. `times` has
     one float64 value per point, NaN in strokes without timestamps. `background` is the ink that has one of
     the corpus's `background_labels`. Arrays may be read-only. `load_corpus` sets `manifest`, from which the
-    estimators take the split, the symmetry and the box margin.
+    estimators take the split, the symmetry and the box margin, and `manifest_error`, which is a misspelled
+    label in it that forbids training. `source_labels` are the distinct labels before `label_map`.
+    `is_unreviewed` marks labels that are exported predictions: they train a model, but never score one.
     """
 
     points: np.ndarray
@@ -50,6 +52,9 @@ class Sketch:
     source_path: str = ""
     format: str = ""
     manifest: Manifest | None = None
+    manifest_error: str | None = None
+    source_labels: tuple[str, ...] = ()
+    is_unreviewed: bool = False
 
     @classmethod
     def from_strokes(cls, strokes: Iterable[ArrayLike], sketch_id: str = "") -> Self:

@@ -18,6 +18,8 @@ SPAN_PATTERN = re.compile(r"([0-9]+)(?:\[([0-9]+):([0-9]+)\])?")
 MISNAMED_SELECTOR_PATTERN = re.compile(
     r"span|(?:sub)?strokes?(?:_ids?|_index|_indices)?|b?box|[xy]m(?:in|ax)|[xy][01]?|left"
 )
+# The values of a `reviewed` cell or annotation that mark a prediction which nobody has checked.
+UNREVIEWED_VALUES = ("no", "false", "0")
 # A spreadsheet evaluates a cell that starts with one of these, unless an apostrophe precedes it.
 FORMULA_PREFIXES = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -36,6 +38,7 @@ class LabelRow(NamedTuple):
     substroke_ids: tuple[str, ...]
     box: tuple[float, ...] | None
     ink_digest: str
+    is_unreviewed: bool
     origin: str
 
 
@@ -95,7 +98,10 @@ def parse_row(cells: dict[str, str], is_correction: bool, origin: str) -> LabelR
         for name in filter(MISNAMED_SELECTOR_PATTERN.fullmatch, filter(cells.get, cells)):
             raise ValueError(f"the column {name} selects no ink; use spans, or {', '.join(BOX_NAMES)}")
     ink_digest = cells.get("ink_digest", "").lower()
-    return LabelRow(sketch_id, label, is_correction, spans, substroke_ids, box, ink_digest, origin)
+    is_unreviewed = cells.get("reviewed", "").lower() in UNREVIEWED_VALUES
+    return LabelRow(
+        sketch_id, label, is_correction, spans, substroke_ids, box, ink_digest, is_unreviewed, origin
+    )
 
 
 def parse_spans(text: str) -> tuple[tuple[int, int, int | None], ...]:

@@ -17,6 +17,7 @@ from sketchrec.io.file_outcomes import collect_outcomes, select_skipped_files
 from sketchrec.io.ingestion import FileRejection, ingest_file, plan_files
 from sketchrec.io.sources.listing import SkippedFile
 from sketchrec.io.sources.resolution import resolve_corpus
+from sketchrec.learning.label_checks import describe_misspelling
 from sketchrec.sketch import Rejection, Sketch
 
 MAX_FILE_NAME_BYTES = 255
@@ -55,7 +56,11 @@ def load_corpus(path: str | PathLike[str], cache_directory: Path | None = None) 
     reasons = select_skipped_files(list(outcomes.values()))
     results = [result for file_path, result in file_results if file_path not in reasons]
     skipped = [*map(SkippedFile._make, sorted(reasons.items())), *source.skipped]
-    sketches = [replace(result, manifest=source.manifest) for result in results if isinstance(result, Sketch)]
+    sketches = [result for result in results if isinstance(result, Sketch)]
+    error = describe_misspelling(
+        source.manifest, {label for sketch in sketches for label in sketch.source_labels}
+    )
+    sketches = [replace(sketch, manifest=source.manifest, manifest_error=error) for sketch in sketches]
     rejections = [result for result in results if isinstance(result, Rejection)]
     return Corpus(source.name, source.manifest, sketches, rejections, skipped)
 

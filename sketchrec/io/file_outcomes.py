@@ -97,7 +97,7 @@ def find_exports(outcomes: Sequence[FileOutcome]) -> Iterator[tuple[FileOutcome,
         if (
             original
             and original is not export
-            and (export.suffix == ".svg" or original.cause == "unsupported")
+            and (export.suffix in (".svg", ".svgz") or original.cause == "unsupported")
         ):
             yield original, export
 

@@ -30,6 +30,7 @@ class ReadingSettings(NamedTuple):
     background_labels: tuple[str, ...]
     is_y_up: bool
     box_margin: float
+    reviewed: tuple[str, ...] = ()
 
     @classmethod
     def from_manifest(cls, manifest: Manifest) -> ReadingSettings:
@@ -43,6 +44,7 @@ class ReadingSettings(NamedTuple):
             tuple(sorted(set(map(normalize_text, manifest.background_labels)))),
             manifest.y_axis == "up",
             float(manifest.box_margin),
+            manifest.reviewed,
         )
 
     def match_path(self, key: str, source_path: str) -> str | None:

@@ -12,6 +12,7 @@ from sketchrec.io.delimited_text import normalize_text
 from sketchrec.io.jobs import ReadingSettings
 from sketchrec.io.limits import MAX_COORDINATE
 from sketchrec.io.readers.record import Identity, Record, RecordError, Span, check_point_count, find_spans
+from sketchrec.io.sources.manifests import compile_globs
 from sketchrec.sketch import Sketch, Symbol, merge_spans
 from sketchrec.utils.compilation import compile_kernel
 
@@ -78,6 +79,11 @@ def build_sketch(
             symbol = Symbol(mapped_label, merged, compute_box(points, offsets, merged, settings.box_margin))
             (background if is_background else symbols).append(symbol)
     sketch_id, source_path, source_format = identity
+    is_unreviewed = (
+        record.is_unreviewed
+        and not path_label
+        and any(label for label, _ in (*record.groups, *record.background))
+    ) or any(row.is_unreviewed for row in rows)
     return Sketch(
         points,
         offsets,
@@ -88,6 +94,8 @@ def build_sketch(
         writer_id and normalize_text(writer_id),
         source_path,
         source_format,
+        source_labels=tuple(sorted({normalize_text(label) for label, spans, _ in groups if label and spans})),
+        is_unreviewed=is_unreviewed and not compile_globs(settings.reviewed).match(source_path),
     )
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ lazy from scipy.cluster.hierarchy import DisjointSet
 from schemas.manifest import Manifest
 from sketchrec.errors import InputError
 from sketchrec.io.sources.manifests import get_split_role
-from sketchrec.learning.grouped_split import select_calibration, shuffle_groups
+from sketchrec.learning.grouped_split import select_calibration, shuffle_groups, unify_writers
 from sketchrec.sketch import Sketch
 
 MAX_DEFAULT_FOLD_COUNT = 10
@@ -29,12 +30,15 @@ class Fold:
 class Splitter:
     """Splits the rows of a `SKETCHES` table. Unlabelled sketches are on neither side.
 
+    A sketch with unreviewed labels is never a test sketch.
+
     `strata` has one label per row. It balances the classes over folds that are grouped by sketch.
     """
 
     def __init__(self, sketches: pa.Table, strata: list[str], manifest: Manifest, seed: int) -> None:
         self.sketches, self.strata, self.manifest, self.seed = sketches, strata, manifest, seed
-        self.writers: list[str | None] = sketches["writer_id"].to_pylist()
+        self.writers = unify_writers(sketches["writer_id"].to_pylist())
+        self.is_reviewed = ~sketches["is_unreviewed"].to_numpy()
         self.ink_digests: list[str] = sketches["ink_digest"].to_pylist()
         self.labelled = np.flatnonzero(sketches["is_labelled"].to_numpy())
 
@@ -50,32 +54,47 @@ class Splitter:
 
     def build_evaluation_folds(self) -> tuple[list[Fold], str]:
         """Return the folds and a description of the protocol."""
+        if not len(reviewed := self.labelled[self.is_reviewed[self.labelled]]):
+            raise InputError(
+                "the corpus cannot be evaluated: all of its labels are unreviewed predictions. After "
+                "correcting them, set reviewed = true in a manifest"
+            )
         if self.manifest.split:
             fold = self.build_training_fold()
+            fold = replace(fold, test=fold.test[self.is_reviewed[fold.test]])
             if not len(fold.test):
-                raise InputError("the corpus cannot be evaluated: [split] selects no labelled test sketch")
+                raise InputError(
+                    "the corpus cannot be evaluated: [split] selects no labelled test sketch that is reviewed"
+                )
             return [fold], f"Fixed split of {len(fold.training)} training and {len(fold.test)} test sketches"
-        writer_count = len({self.writers[row] for row in self.labelled} - {None})
+        writer_count = len({self.writers[row] for row in reviewed} - {None})
         groups, unit = (
             (self._group_writers(), "writer") if writer_count > 1 else (self._group_ink(), "sketch")
         )
-        order = shuffle_groups(groups, self.seed)
+        is_reviewed = self.is_reviewed[self.labelled]
+        order = shuffle_groups(list(compress(groups, is_reviewed)), self.seed)
+        group_count = len(order)
         if unit == "sketch":
             stratum_by_group = {self.ink_digests[row]: self.strata[row] for row in self.labelled}
             order.sort(key=stratum_by_group.__getitem__)
-        fold_count = self.manifest.fold_count or max(2, min(MAX_DEFAULT_FOLD_COUNT, len(order)))
-        if len(order) < fold_count:
+        else:
+            # Sketches without a writer fill the folds, but do not count as writers.
+            named = {group for group, row in zip(groups, self.labelled, strict=True) if self.writers[row]}
+            order.sort(key=lambda group: group not in named)
+            group_count = len(named.intersection(order))
+        fold_count = self.manifest.fold_count or max(2, min(MAX_DEFAULT_FOLD_COUNT, group_count))
+        if group_count < fold_count:
             raise InputError(
                 f"the corpus cannot be evaluated: fold_count = {fold_count} needs as many distinct {unit}s "
-                f"with labels, and it has {len(order)}"
+                f"with labels, and it has {group_count}"
             )
         fold_by_group = {group: index % fold_count for index, group in enumerate(order)}
-        assignment = np.array([fold_by_group[group] for group in groups])
+        assignment = np.array([fold_by_group.get(group, -1) for group in groups])
         folds = [
             build_fold(
                 self.sketches,
                 self.labelled[assignment != index],
-                self.labelled[assignment == index],
+                self.labelled[(assignment == index) & is_reviewed],
                 self.seed,
             )
             for index in range(fold_count)
@@ -146,6 +165,8 @@ def get_role(manifest: Manifest | None, source_path: str) -> str:
 
 def select_training(sketches: Sequence[Sketch], seed: int) -> Fold:
     """Return the fold that `Splitter.build_training_fold` gives for sketches that carry their manifest."""
+    for error in filter(None, (sketch.manifest_error for sketch in sketches)):
+        raise InputError(error)
     roles = np.array([get_role(sketch.manifest, sketch.source_path) for sketch in sketches], dtype=str)
     if not any(sketch.symbols for sketch in sketches):
         raise InputError("the training sketches contain no labelled symbol")

@@ -35,7 +35,8 @@ class Classifications(NamedTuple):
     @classmethod
     def from_table(cls, reference: Reference, table: pa.Table) -> Self:
         """Read rows that have `COLUMNS` and `sketch_index`."""
-        rows = reference.symbol_offsets[table["sketch_index"].to_numpy()] + table["symbol_id"].to_numpy()
+        rows = reference.find_symbol_rows(table)
+        table, rows = table.filter(rows >= 0), rows[rows >= 0]
         alternatives, offsets = decode_ragged(table["alternatives"])
         prediction_rows = np.repeat(np.arange(len(table)), np.diff(offsets))
         labels = find_indices(alternatives.field("label"), reference.classes)

@@ -1,6 +1,6 @@
 """The ground truth of a run: its evaluated sketches and their labelled symbols."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,7 +11,8 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import encode_labels, find_indices, get_array
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.io.result_tables import iterate_table_chunks, read_labels, read_test_sketches
+from sketchrec.io.result_tables import iterate_table_chunks, read_labels
+from sketchrec.learning.grouped_split import unify_writers
 from sketchrec.metrics.regions import Regions
 from sketchrec.run import Run
 from sketchrec.utils.chunks import iterate_chunks
@@ -37,19 +38,26 @@ class Reference:
     classes: list[str]
     symbols: Regions
     symbol_offsets: np.ndarray
+    symbol_ids: np.ndarray
 
     @classmethod
-    def from_run(cls, run: Run) -> Self:
-        sketches = read_test_sketches(run.directory, ["writer_id", "is_labelled"])
-        sketches = sketches.filter(sketches["is_labelled"]).sort_by("sketch_id")
+    def from_sketches(cls, run: Run, sketches: pa.Table, ignored_labels: Sequence[str] = ()) -> Self:
+        """`sketches` has `sketch_id` and `writer_id`. Symbols with `ignored_labels` are left out."""
+        sketches = sketches.sort_by("sketch_id")
         sketch_ids = get_array(sketches["sketch_id"])
-        writers = sorted(sketches["writer_id"].drop_null().unique().to_pylist())
+        writer_ids = pa.array(unify_writers(sketches["writer_id"].to_pylist()), pa.string())
+        writers = sorted(writer_ids.drop_null().unique().to_pylist())
         classes = read_labels(run.directory)
-        chunks = iterate_table_chunks(run.directory / "symbols.parquet", [*REGION_COLUMNS, "symbol_id"])
-        symbols, _ = collect_regions(chunks, sketch_ids, classes, ["symbol_id"])
+        chunks = (
+            chunk.filter(find_indices(chunk["label"], ignored_labels) < 0) if ignored_labels else chunk
+            for chunk in iterate_table_chunks(
+                run.directory / "symbols.parquet", [*REGION_COLUMNS, "symbol_id"]
+            )
+        )
+        symbols, (symbol_ids,) = collect_regions(chunks, sketch_ids, classes, ["symbol_id"])
         offsets = symbols.sketch_index.searchsorted(np.arange(len(sketch_ids) + 1))
-        writer_index = find_indices(sketches["writer_id"], writers)
-        return cls(run, sketch_ids, writers, writer_index, classes, symbols, offsets)
+        writer_index = find_indices(writer_ids, writers)
+        return cls(run, sketch_ids, writers, writer_index, classes, symbols, offsets, symbol_ids)
 
     @property
     def sketch_count(self) -> int:
@@ -81,7 +89,19 @@ class Reference:
         return {"sketch_id": self.sketch_ids.take(sketch_index), "writer_id": writer_ids}
 
     def get_symbol_ids(self, rows: np.ndarray) -> np.ndarray:
-        return (rows - self.symbol_offsets[self.symbols.sketch_index[rows]]).astype(np.int32)
+        return self.symbol_ids[rows]
+
+    @cached_property
+    def _symbol_keys(self) -> np.ndarray:
+        return np.append(
+            self.symbols.sketch_index.astype(np.int64) << 32 | self.symbol_ids, np.iinfo(np.int64).max
+        )
+
+    def find_symbol_rows(self, table: pa.Table) -> np.ndarray:
+        """Return the row in `symbols` of each `sketch_index` and `symbol_id`, or -1 for an ignored symbol."""
+        keys = table["sketch_index"].to_numpy().astype(np.int64) << 32 | table["symbol_id"].to_numpy()
+        rows = self._symbol_keys.searchsorted(keys)
+        return np.where(self._symbol_keys[rows] == keys, rows, -1)
 
 
 def select_sketches(regions: Regions, offsets: np.ndarray, sketches: slice) -> Regions:

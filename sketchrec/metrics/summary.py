@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sketchrec.utils.text_table import escape_line
+
 # Column headings by method kind and metric. The first metric of each kind is shown with its interval.
 HEADLINE_METRICS = {
     "classification": {
@@ -20,13 +22,20 @@ HEADLINE_METRICS = {
         "diagram_accuracy": "Diagrams",
     },
 }
+SEEN_TITLES = {
+    "writers": "new sketches of writers seen in training",
+    "sketches": "sketches seen in training, which do not measure accuracy",
+}
+SHOWN_CLASS_COUNT = 20
 
 
 def format_summary(metrics: dict[str, Any]) -> str:
     """Return the corpus, the protocol and one table row per method, without a trailing newline."""
     counts, bootstrap = metrics["counts"], metrics["bootstrap"]
     if not counts["sketches"]:
-        return f"{metrics['corpus']}: no labelled sketch to evaluate"
+        notes = list_exclusions(metrics)
+        cause = "nothing to score but the following" if notes else "no labelled sketch to evaluate"
+        return "\n".join([f"{metrics['corpus']}: {cause}", *notes])
     totals = (
         ("sketches", "sketch"),
         ("symbols", "symbol"),
@@ -50,8 +59,34 @@ def format_summary(metrics: dict[str, Any]) -> str:
             lines += ["", *align_columns(rows)]
     if bootstrap["unit_count"] > 1:
         units = "writers" if bootstrap["unit"] == "writer" else "sketches"
-        lines += ["", f"Intervals: bootstrap over {bootstrap['unit_count']:,} {units}."]
-    return "\n".join(lines)
+        text = f"{bootstrap['unit_count']:,} {units}"
+        if units == "writers" and (other_count := bootstrap["unit_count"] - counts["writers"]):
+            text = f"{counts['writers']:,} writers and {other_count:,} sketches without a writer"
+        lines += ["", f"Intervals: bootstrap over {text}."]
+    return "\n".join([*lines, *list_exclusions(metrics)])
+
+
+def list_exclusions(metrics: dict[str, Any]) -> list[str]:
+    """Describe the labelled sketches and symbols that the headline scores leave out."""
+    lines = []
+    for name, group in metrics["seen"].items():
+        scores = ", ".join(
+            f"{method} {heading} {values[metric]:.3f}"
+            for kind, headings in HEADLINE_METRICS.items()
+            for metric, heading in list(headings.items())[:1]
+            for method, values in group[kind].items()
+        )
+        lines.append(f"Scored apart, {SEEN_TITLES[name]} ({group['counts']['sketches']:,}): {scores}")
+    if count := metrics["unreviewed_sketch_count"]:
+        lines.append(
+            f"Not scored, sketches whose labels are unreviewed predictions ({count:,}). After correcting "
+            "them, set reviewed = true in a manifest."
+        )
+    if unknown := metrics["unknown_classes"]:
+        names = [f"{label!r} ({count:,})" for label, count in list(unknown.items())[:SHOWN_CLASS_COUNT]]
+        suffix = ", ..." if len(unknown) > len(names) else ""
+        lines.append(f"Not scored, symbols of classes that the model lacks: {', '.join(names)}{suffix}")
+    return list(map(escape_line, lines))
 
 
 def format_row(method: str, scores: dict[str, Any], names: list[str]) -> list[str]:

@@ -6,7 +6,10 @@ import pyarrow.compute as pc
 
 from schemas.manifest import Manifest
 from schemas.tables import FOLDS
+from sketchrec.errors import InputError
 from sketchrec.learning.folds import Fold, Splitter
+from sketchrec.learning.label_checks import describe_misspelling, list_corpus_notes
+from sketchrec.learning.training_record import TrainingRecord
 from tasks.storage.artifact import Artifact, ArtifactRecord, write_table
 from tasks.storage.catalog import Catalog
 from tasks.storage.layout import FOLDS_NAME
@@ -21,7 +24,11 @@ def write_folds(
     is_evaluation: bool,
 ) -> None:
     with artifact.create(record) as directory:
-        symbols = catalog.artifact.read_table("symbols.parquet", ["sketch_id", "label"])
+        source_labels = catalog.artifact.read_record()["source_labels"]
+        if error := describe_misspelling(manifest, source_labels):
+            raise InputError(error)
+        symbols = catalog.artifact.read_table("symbols.parquet")
+        record["notes"] = list_corpus_notes(manifest, source_labels, catalog.table, symbols)
         first_labels = symbols["label"].take(pc.index_in(catalog.table["sketch_id"], symbols["sketch_id"]))
         splitter = Splitter(catalog.table, first_labels.fill_null("").to_pylist(), manifest, seed)
         folds, protocol = (
@@ -55,3 +62,12 @@ def load_folds(artifact: Artifact, catalog: Catalog) -> list[Fold]:
         is_calibration = pc.equal(training["role"], "calibration").to_numpy()
         folds.append(Fold(training["row"].to_numpy(), is_calibration, rows["row"].filter(is_test).to_numpy()))
     return folds
+
+
+def build_training_record(catalog: Catalog, rows: np.ndarray, manifest: Manifest) -> TrainingRecord:
+    sketches = catalog.table.take(rows)
+    background = catalog.artifact.read_table("background.parquet", ["sketch_id", "label"])
+    labels = background["label"].filter(pc.is_in(background["sketch_id"], sketches["sketch_id"])).unique()
+    return TrainingRecord.from_columns(
+        sketches["ink_digest"].to_pylist(), sketches["writer_id"].to_pylist(), labels.to_pylist(), [manifest]
+    )

@@ -18,6 +18,7 @@ from sketchrec.io.file_outcomes import (
     select_skipped_files,
 )
 from sketchrec.io.ingestion import FileJob, TransientRejection, ingest_file
+from sketchrec.learning.grouped_split import normalize_writer
 from sketchrec.sketch import Rejection, Sketch
 from tasks.storage.artifact import PARQUET_OPTIONS, Artifact, ArtifactRecord, write_table
 from tasks.storage.catalog import LOCATIONS_NAME
@@ -112,13 +113,14 @@ def build_catalog(
             "duplicate_sketches": pc.count(duplicate_of).as_py(),
             "strokes": pc.sum(rows["stroke_count"], min_count=0).as_py(),
             "symbols": len(tables["symbols"]),
-            "writers": pc.count_distinct(rows["writer_id"]).as_py(),
+            "writers": len(set(map(normalize_writer, rows["writer_id"].drop_null().unique().to_pylist()))),
             "rejections": len(rejections),
         }
         record["read_file_count"] = len(outcomes) - len(skipped)
         record["rejected_sketch_count"] = estimate_rejected_count(
             [outcome for outcome in outcomes if outcome.path not in skipped]
         )
+        record["source_labels"] = sorted(pc.list_flatten(rows["source_labels"]).unique().to_pylist())
         record["classes"] = sorted(tables["symbols"]["label"].unique().to_pylist())
         record["is_isolated"] = rows["is_isolated"].equals(rows["is_labelled"])
 

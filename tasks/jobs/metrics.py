@@ -13,4 +13,5 @@ def write_metrics_artifact(
     artifact: Artifact, record: ArtifactRecord, run: StoredRun, files: Mapping[str, Path]
 ) -> None:
     with extend_run(artifact, record, run, files) as extended_run:
-        evaluate_run(extended_run)
+        model = run.load_model(next(iter(run.description["methods"])), "") if "model" in run.layout else None
+        evaluate_run(extended_run, model)

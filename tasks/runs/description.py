@@ -21,15 +21,15 @@ def describe_run(plan: Plan, rejection_count: int | None = None) -> dict[str, An
         record["files"][SKIPPED_NAME]["row_count"]
         for record in (ingestion, plan.get_artifact(plan.unread_files).read_record())
     )
-    protocol = {"protocol": "", "is_writer_independent": False}
+    protocol = {"protocol": "", "is_writer_independent": False, "notes": []}
     if plan.model:
         header = plan.get_artifact(plan.model).read_record()["parameters"]
-        is_training_corpus = plan.sources == f"sources/{header['corpus_key']}"
-        note = (
-            ", which was trained on this corpus: scores include its training data"
-            if is_training_corpus
-            else ""
-        )
+        if header.get("training"):
+            note = ", scored apart from its training sketches and writers"
+        elif plan.sources == f"sources/{header['corpus_key']}":
+            note = ", which was trained on this corpus: scores include its training data"
+        else:
+            note = ", which does not record its training sketches: scores may include them"
         protocol["protocol"] = f"Recognition with a model file{note}."
     if plan.has_folds:
         folds = SplitFolds(plan).artifact.read_record()

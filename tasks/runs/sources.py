@@ -43,6 +43,7 @@ def store_sources(root: Path, invocation: str, source: CorpusSource, upstream: l
         "background_labels",
         "y_axis",
         "box_margin",
+        "reviewed",
     }
     parameters = source.manifest.model_dump(mode="json", include=reading_keys)
     cache_key = CacheKey("sources", (), parameters, {"files": hash_jobs(jobs)})

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sketchrec.utils.text_table import format_columns
+from sketchrec.utils.text_table import escape_line, format_columns
 from tasks.runs.checks import format_rejections
 from tasks.runs.plan import Plan
 from tasks.runs.skipped_files import format_skipped_files
@@ -34,7 +34,14 @@ def format_closing_summary(
     corpus = f"Corpus {plan.corpus_name}{' (synthetic)' if description['is_synthetic'] else ''}: {counts}"
     sections = (
         format_columns([["stage", "computed", "cached", "worker seconds"], *stage_rows]),
-        "\n".join([corpus, *format_rejections(rejections), *format_skipped_files(skipped)]),
+        "\n".join(
+            [
+                corpus,
+                *format_rejections(rejections),
+                *format_skipped_files(skipped),
+                *map(escape_line, description["notes"]),
+            ]
+        ),
         result,
         f"Run {run_id} finished in {time.time() - plan.start_time:.1f} s: {plan.output_path}",
     )

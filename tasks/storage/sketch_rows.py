@@ -31,6 +31,7 @@ ROWS = build_schema(
     ("position", pa.string()),
     ("cause", pa.string()),
     ("unread_size", pa.int64()),
+    ("source_labels", pa.list_(pa.string())),
     ("symbols", SYMBOL_LISTS),
     ("background", SYMBOL_LISTS),
 )
@@ -56,6 +57,8 @@ def encode_results(results: Sequence[Sketch | Rejection]) -> tuple[pa.Table, pa.
         "symbol_count": [len(sketch.symbols) for sketch in sketches],
         "is_labelled": [sketch.is_labelled for sketch in sketches],
         "is_isolated": [sketch.is_isolated for sketch in sketches],
+        "is_unreviewed": [sketch.is_unreviewed for sketch in sketches],
+        "source_labels": [sketch.source_labels for sketch in sketches],
         "digest": [sketch.compute_digest() for sketch in sketches],
         "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],
         "symbols": encode_symbols([sketch.symbols for sketch in sketches]),
@@ -111,6 +114,7 @@ def decode_symbols(column: pa.ChunkedArray) -> list[tuple[Symbol, ...]]:
 
 
 def load_stored_sketches(root: Path, locations: Sequence[Location]) -> list[Sketch]:
+    """Return the ink, labels and identity of sketches. Their other facts are in the catalog."""
     if not locations:
         return []
     rows, ink = read_locations(root, locations, ROWS_NAME), read_locations(root, locations, INK_NAME)

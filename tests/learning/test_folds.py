@@ -8,7 +8,7 @@ from sketchrec.errors import InputError
 from sketchrec.learning.folds import Splitter
 
 
-def build_splitter(writers, inks=None, strata=None, seed=0, **manifest):
+def build_splitter(writers, inks=None, strata=None, seed=0, unreviewed=(), **manifest):
     count = len(writers)
     table = pa.table(
         {
@@ -16,6 +16,7 @@ def build_splitter(writers, inks=None, strata=None, seed=0, **manifest):
             "ink_digest": [str(ink) for ink in inks or range(count)],
             "source_path": [f"{writer}/{index}" for index, writer in enumerate(writers)],
             "is_labelled": [True] * count,
+            "is_unreviewed": [index in unreviewed for index in range(count)],
             "symbol_count": [1] * count,
         }
     )
@@ -73,3 +74,27 @@ def test_fixed_split_never_trains_on_test_ink():
 def test_impossible_protocol(manifest, message):
     with pytest.raises(InputError, match=message):
         build_splitter(list("aabb"), **manifest).build_evaluation_folds()
+
+
+def list_test_rows(splitter):
+    return sorted(fold.test.tolist() for fold in splitter.build_evaluation_folds()[0])
+
+
+def test_writers_that_differ_in_case_are_one_writer():
+    assert list_test_rows(build_splitter(["Ann", "ann", "Bo"])) == [[0, 1], [2]]
+    splitter = build_splitter(["Ann", "ann"], split={"test": "ann/*"})
+    assert not splitter.is_writer_independent(splitter.build_training_fold())
+
+
+def test_sketches_without_a_writer_add_no_folds():
+    assert len(list_test_rows(build_splitter(["a", "b", None, None, None]))) == 2
+
+
+def test_unreviewed_sketches_train_other_writers_and_are_never_tested():
+    folds, _ = build_splitter(list("aabc"), unreviewed=(1, 3)).build_evaluation_folds()
+    assert sorted((fold.test.tolist(), fold.training.tolist()) for fold in folds) == [
+        ([0], [2, 3]),
+        ([2], [0, 1, 3]),
+    ]
+    with pytest.raises(InputError, match="unreviewed predictions"):
+        build_splitter(list("ab"), unreviewed=(0, 1)).build_evaluation_folds()

@@ -98,6 +98,7 @@ def write_run(
                 "sketch_id": sketch.sketch_id,
                 "writer_id": sketch.writer_id,
                 "is_labelled": sketch.is_labelled,
+                "is_unreviewed": sketch.is_unreviewed,
                 "ink_digest": sketch.compute_ink_digest(),
             }
             for sketch in sketches

@@ -30,6 +30,11 @@ SCHEMAS = {
 }
 
 
+def matches_schema(actual: pa.Schema, expected: pa.Schema) -> bool:
+    absent = set(tables.OPTIONAL_COLUMNS) - set(actual.names)
+    return actual.equals(pa.schema(field for field in expected if field.name not in absent))
+
+
 def verify_content(artifact: Artifact) -> Errors:
     """Check the checksums, the row counts and the schemas of an artifact's own files."""
     if error := artifact.find_own_error(is_thorough=True):
@@ -51,7 +56,7 @@ def verify_content(artifact: Artifact) -> Errors:
                 artifact.name,
                 f"{name} has {file.metadata.num_rows} rows, expected {description['row_count']}",
             )
-        if name in SCHEMAS and not file.schema_arrow.equals(SCHEMAS[name]):
+        if name in SCHEMAS and not matches_schema(file.schema_arrow, SCHEMAS[name]):
             yield artifact.name, f"{name} does not have the schema of format version {tables.FORMAT_VERSION}"
     for shard in artifact.get_shards():
         if not shard.path.is_dir():

@@ -54,5 +54,6 @@ def build_annotation_entry(symbol: Symbol, score: float, origin: Sequence[int]) 
         "area": (x_max - x_min) * (y_max - y_min),
         "iscrowd": 0,
         "score": score,
+        "reviewed": False,
         "spans": [dict(zip(SPAN_FIELDS, span, strict=True)) for span in symbol.spans.tolist()],
     }

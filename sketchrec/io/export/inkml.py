@@ -33,6 +33,8 @@ def format_inkml(sketch: Sketch, source_id: str | None = None) -> bytes:
     lines.extend(DEFINITIONS)
     if source_id is not None:
         lines.append(format_annotation("sourceSketchId", source_id))
+    if sketch.is_unreviewed:
+        lines.append(format_annotation("reviewed", "no"))
     if sketch.writer_id is not None:
         lines.append(format_annotation("writer", sketch.writer_id))
     for index, (start, stop) in enumerate(pairwise(sketch.stroke_offsets.tolist())):

@@ -54,7 +54,7 @@ def iterate_recognized_sketches(run: Run, method: str) -> Iterator[RecognizedSke
         sketches = run.load_sketches([sketch_id for sketch_id, _ in chunk])
         for sketch, (_, predictions) in zip(sketches, chunk, strict=True):
             symbols = tuple(row.get_symbol(sketch, run.description["box_margin"]) for row in predictions)
-            recognized = replace(sketch, symbols=symbols, background=())
+            recognized = replace(sketch, symbols=symbols, background=(), is_unreviewed=True)
             yield RecognizedSketch(recognized, [row.score for row in predictions])
 
 

@@ -111,7 +111,7 @@ def write_inkml_directory(directory: Path, sketches: Iterable[RecognizedSketch])
 def write_csv(path: Path, sketches: Iterable[RecognizedSketch]) -> None:
     """Write an `annotations` file. The byte-order mark makes spreadsheets decode it as UTF-8."""
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        header = ["sketch_id", "label", "score", *BOX_COLUMNS, "spans", "writer_id", "ink_digest"]
+        header = ["sketch_id", "label", "score", *BOX_COLUMNS, "spans", "writer_id", "ink_digest", "reviewed"]
         csv.writer(stream).writerow(header)
         # Quoted text stays in one cell even if a spreadsheet splits at semicolons.
         writer = csv.writer(stream, quoting=csv.QUOTE_STRINGS)
@@ -121,4 +121,4 @@ def write_csv(path: Path, sketches: Iterable[RecognizedSketch]) -> None:
             for symbol, score in zip(sketch.symbols, scores, strict=True):
                 spans = format_spans(symbol.spans.tolist())
                 label, box = escape_cell(symbol.label), map(float, symbol.box)
-                writer.writerow([sketch_id, label, score, *box, spans, writer_id, ink_digest])
+                writer.writerow([sketch_id, label, score, *box, spans, writer_id, ink_digest, "no"])

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from sketchrec.errors import InputError
 from sketchrec.io.models.migration import migrate_format_1
 from sketchrec.io.models.validation import check_parameters, check_states
+from sketchrec.learning.training_record import TrainingRecord
 from sketchrec.model import Model
 from sketchrec.registry import configure_method
 from sketchrec.step import FittedStep
@@ -21,6 +22,9 @@ from sketchrec.utils.array_table import decode_arrays, encode_arrays
 
 MODEL_FORMAT_VERSION = 2
 REQUIRED_HEADER_KEYS = ("method", "classes", "parameters", "symmetry", "seed")
+# The digests of the training data are stored like a step's arrays, under a name that no step has.
+TRAINING_NAME = "@training"
+DIGEST_NAMES = ("ink_digests", "writer_digests")
 HEADER_KEY = b"sketchrec.model"
 CHECKSUM_KEY = b"sketchrec.checksum"
 CHECKSUM_PLACEHOLDER = b"0" * 64
@@ -32,7 +36,7 @@ def write_model(model: Model, path: Path, corpus_key: str | None = None) -> None
         check_states(model.method, model.states)
     except InputError as error:
         raise InputError(f"cannot write the model {path}: {error}") from None
-    header = {
+    header: dict[str, Any] = {
         "format_version": MODEL_FORMAT_VERSION,
         "method": model.method.name,
         "classes": model.classes,
@@ -41,8 +45,15 @@ def write_model(model: Model, path: Path, corpus_key: str | None = None) -> None
         "seed": model.seed,
         "corpus_key": corpus_key,
     }
+    states, header["training"] = dict(model.states), None
+    if training := model.training:
+        header["training"] = {
+            "has_unknown_writers": training.has_unknown_writers,
+            "background_labels": training.background_labels,
+        }
+        states[TRAINING_NAME] = {name: getattr(training, name) for name in DIGEST_NAMES}
     table = encode_arrays(
-        {f"{step}/{name}": array for step, state in model.states.items() for name, array in state.items()}
+        {f"{step}/{name}": array for step, state in states.items() for name, array in state.items()}
     )
     buffer = pa.BufferOutputStream()
     with pq.ParquetWriter(buffer, table.schema, compression="zstd", write_statistics=False) as writer:
@@ -129,9 +140,23 @@ def decode_states(content: bytes, path: Path) -> dict[str, dict[str, np.ndarray]
     return states
 
 
+def decode_training(facts: Any, arrays: dict[str, np.ndarray], path: Path) -> TrainingRecord | None:
+    """`facts` is the header's `training` value."""
+    match facts, [arrays.get(name) for name in DIGEST_NAMES]:
+        case None, _:
+            return None
+        case {"has_unknown_writers": bool(flag), "background_labels": list(labels)}, [
+            np.ndarray() as ink,
+            np.ndarray() as writers,
+        ] if ink.dtype == writers.dtype == np.uint64:
+            return TrainingRecord(ink, writers, flag, tuple(labels))
+    raise InputError(f"{path} is not a valid model: its record of the training data is malformed")
+
+
 def parse_model(content: bytes, path: Path, box_margin: float = 0.0) -> tuple[dict[str, Any], Model]:
     """Return the migrated, validated header and model of a file's content. `path` is for messages only."""
     header, states = decode_header(content, path), decode_states(content, path)
+    training = decode_training(header.get("training"), states.pop(TRAINING_NAME, {}), path)
     if header["format_version"] == 1:
         parameters, states = migrate_format_1(header["method"], header["parameters"], states)
         header |= {"format_version": MODEL_FORMAT_VERSION, "parameters": parameters}
@@ -148,7 +173,13 @@ def parse_model(content: bytes, path: Path, box_margin: float = 0.0) -> tuple[di
         name: states.get(name, {}) for name, step in method.steps.items() if isinstance(step, FittedStep)
     }
     return header, Model(
-        method, header["symmetry"], header["seed"], box_margin, tuple(header["classes"]), dict(fitted)
+        method,
+        header["symmetry"],
+        header["seed"],
+        box_margin,
+        tuple(header["classes"]),
+        dict(fitted),
+        training,
     )
 
 

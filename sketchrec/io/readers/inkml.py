@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from sketchrec.io.annotations import UNREVIEWED_VALUES
 from sketchrec.io.readers.erasure import PaintedStroke, apply_erasers
 from sketchrec.io.readers.inkml_contexts import XML_ID, ChannelLayout, Context, ContextResolver
 from sketchrec.io.readers.inkml_groups import LABEL_TYPES, GroupCollector
@@ -164,7 +165,16 @@ def convert_ink(root: Element) -> Record:
         label = next((text for kind, text in document.annotations.items() if kind in LABEL_TYPES), "")
         groups = [(label, None)]
     writer_id = next(filter(None, map(document.annotations.get, WRITER_TYPES)), None)
-    return Record(points, offsets, times, groups, writer_id, has_new_indices=bool(eraser_widths))
+    is_unreviewed = document.annotations.get("reviewed", "").lower() in UNREVIEWED_VALUES
+    return Record(
+        points,
+        offsets,
+        times,
+        groups,
+        writer_id,
+        has_new_indices=bool(eraser_widths),
+        is_unreviewed=is_unreviewed,
+    )
 
 
 def find_erasers(document: Document) -> dict[int, float]:

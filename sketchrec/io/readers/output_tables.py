@@ -28,9 +28,11 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         for path in symbol_paths
     )
     for chunk in read_chunks(
-        sketch_path, tables.SKETCHES, ("sketch_id", "writer_id", "source_path", "format")
+        sketch_path, tables.SKETCHES, ("sketch_id", "writer_id", "source_path", "format", "is_unreviewed")
     ):
-        for sketch_id, writer_id, source_path, source_format in zip(*chunk.values(), strict=True):
+        for sketch_id, writer_id, source_path, source_format, is_unreviewed in zip(
+            *chunk.values(), strict=True
+        ):
             if not sketch_id:
                 raise RecordError(f"{sketch_path.name} has a row without a sketch_id")
             rows = [table.take_rows(sketch_id) for table in (strokes, symbols, background)]
@@ -41,7 +43,7 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
                 result.identity = Identity(
                     sketch_id, source_path or sketch_id, source_format or READER.format
                 )
-                result.writer_id = writer_id
+                result.writer_id, result.is_unreviewed = writer_id, bool(is_unreviewed)
             yield result
 
 
@@ -54,11 +56,14 @@ def read_chunks(path: Path, schema: pa.Schema, names: Sequence[str]) -> Iterator
         version = (table.schema_arrow.metadata or {}).get(b"sketchrec.format_version", b"")
         if version.isdigit() and int(version) > tables.FORMAT_VERSION:
             raise RecordError(f"{path.name} has format version {int(version)}; upgrade sketchrec to read it")
-        if missing := [name for name in names if name not in table.schema_arrow.names]:
+        stored = [name for name in names if name in table.schema_arrow.names]
+        if missing := [name for name in names if name not in (*stored, *tables.OPTIONAL_COLUMNS)]:
             raise RecordError(f"{path.name} lacks the columns {missing}")
-        for chunk in table.iter_batches(CHUNK_ROW_COUNT, columns=list(names), use_threads=False):
+        for chunk in table.iter_batches(CHUNK_ROW_COUNT, columns=stored, use_threads=False):
             yield {
                 name: chunk[name].cast(schema.field(name).type).to_numpy(zero_copy_only=False)
+                if name in stored
+                else np.zeros(len(chunk), bool)
                 for name in names
             }
 

@@ -62,6 +62,7 @@ class Record:
     identity: Identity | None = None
     background: Sequence[Group] = ()
     has_new_indices: bool = False
+    is_unreviewed: bool = False
 
 
 class InkFile(NamedTuple):

@@ -16,7 +16,7 @@ from sketchrec.web.report.codebook import list_codebooks
 from sketchrec.web.report.examples import select_least_confident, select_outcome_examples
 from sketchrec.web.report.ink import InkEncoder
 from sketchrec.web.report.review import summarize_review
-from sketchrec.web.report.scores import LIST_BYTE_LIMIT, read_metrics, summarize_results
+from sketchrec.web.report.scores import LIST_BYTE_LIMIT, list_notes, read_metrics, summarize_results
 from sketchrec.web.report.selection import EVALUATION_LIMITS, RECOGNITION_LIMITS, select_sketches
 from sketchrec.web.report.serialization import serialize_json, take_within_size
 from sketchrec.web.report.sketches import SketchEncoder
@@ -62,6 +62,7 @@ def summarize_run(run: Run) -> dict[str, Any]:
         "palette": PALETTE,
         "rejections": take_within_size(rejections, LIST_BYTE_LIMIT),
         "metrics": metrics,
+        "notes": list_notes(run),
         "headline_metrics": HEADLINE_METRICS,
         "examples": {method: select_outcome_examples(run, method) for method in methods if metrics},
         "review": summarize_review(run),

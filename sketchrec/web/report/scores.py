@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sketchrec.io.result_tables import iterate_method_rows
 from sketchrec.metrics.audit_tables import METRICS_FILE
+from sketchrec.metrics.summary import list_exclusions
 from sketchrec.run import Run
 from sketchrec.web.report.serialization import take_within_size
 
@@ -31,6 +32,13 @@ def read_metrics(run: Run) -> dict[str, Any] | None:
         if candidates := scores.get("candidates"):
             del candidates["confusion"], candidates["score_overlap"]["per_class"]
     return metrics
+
+
+def list_notes(run: Run) -> list[str]:
+    """Return the sentences on doubtful labels, and on what the headline scores leave out."""
+    path = run.directory / METRICS_FILE
+    exclusions = list_exclusions(orjson.loads(path.read_bytes())) if path.exists() else []
+    return [*exclusions, *run.description.get("notes", ())]
 
 
 def limit_rows(rows: list[dict[str, Any]]) -> dict[str, Any]:

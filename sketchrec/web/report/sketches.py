@@ -74,7 +74,8 @@ class SketchEncoder:
         proposals = encoder.encode_marks([build_mark(sketch, suspect) for suspect in suspects])
         return {
             "sketch_id": sketch.sketch_id,
-            "is_labelled": sketch.is_labelled,
+            # The detections of a sketch that is not scored have no outcomes, and are not errors.
+            "is_labelled": sketch.is_labelled and (not detections or sketch.sketch_id in self.outcomes),
             "ink": encoder.encode_ink(),
             "symbols": encoder.encode_marks(build_symbol_marks(symbols[:MARK_LIMIT])),
             "results": results,

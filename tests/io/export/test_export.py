@@ -63,6 +63,7 @@ def test_inkml_ingests_with_the_same_ink_and_the_recognized_labels(run, tmp_path
         assert list_symbols(sketch) == EXPECTED_SYMBOLS[sketch_id]
         assert sketch.compute_ink_digest() == original.compute_ink_digest()
         assert sketch.writer_id == original.writer_id
+        assert sketch.is_unreviewed == sketch.is_labelled
         np.testing.assert_array_equal(sketch.times, original.times)
 
 
@@ -83,6 +84,13 @@ def test_csv_is_an_annotations_file_without_formulas(run, tmp_path):
     (tmp_path / "corpus.toml").write_text('path = "ink"\nannotations = "labels.csv"\n')
     sketches = load_corpus(tmp_path / "corpus.toml", tmp_path / "cache").sketches
     assert {sketch.sketch_id: list_symbols(sketch) for sketch in sketches} == EXPECTED_SYMBOLS
+    assert [sketch.sketch_id for sketch in sketches if sketch.is_unreviewed] == ["-two.inkml", "a/one.inkml"]
+    (tmp_path / "corpus.toml").write_text('path = "ink"\nannotations = "labels.csv"\nreviewed = "a/*"')
+    assert [sketch.sketch_id for sketch in load_corpus(tmp_path / "corpus.toml") if sketch.is_unreviewed] == [
+        "-two.inkml"
+    ]
+    (tmp_path / "labels.csv").write_text((tmp_path / "labels.csv").read_text().replace('"no"', "yes"))
+    assert not any(sketch.is_unreviewed for sketch in load_corpus(tmp_path / "corpus.toml"))
 
 
 def test_coco_loads_and_evaluates_in_pycocotools(run, tmp_path):
@@ -128,8 +136,9 @@ def test_classifications_of_test_sketches_are_exported(tmp_path):
     run = write_run(tmp_path / "result", sketches, rows, test_ids={"labelled", "unlabelled"}, box_margin=1.0)
     assert export_run(run, "csv", tmp_path / "labels.csv") == ("classifier", 2, 2)
     assert (tmp_path / "labels.csv").read_text("utf-8-sig").splitlines()[1:] == [
-        f'"labelled","c",0.6,30.0,0.0,39.0,9.0,"3[0:10]","","{labelled.compute_ink_digest()}"',
-        f'"unlabelled","c",0.6,-1.0,-1.0,20.0,10.0,"0[0:10] 1[0:10]","","{unlabelled.compute_ink_digest()}"',
+        f'"labelled","c",0.6,30.0,0.0,39.0,9.0,"3[0:10]","","{labelled.compute_ink_digest()}","no"',
+        f'"unlabelled","c",0.6,-1.0,-1.0,20.0,10.0,"0[0:10] 1[0:10]","","'
+        f'{unlabelled.compute_ink_digest()}","no"',
     ]
 
 

@@ -22,6 +22,18 @@ def test_header(recognizer, tmp_path):
     assert header["parameters"]["zernike"]["order"] == 3
 
 
+def test_training_record_survives_saving(recognizer, tmp_path):
+    save_model(recognizer, tmp_path / "model")
+    training = load_model(tmp_path / "model").training_
+    sketches = generate_sketches(3, 1, 0)
+    expected = [True, True, False]
+    assert (
+        training.flag_seen_sketches(sketch.compute_ink_digest() for sketch in sketches).tolist() == expected
+    )
+    assert training.flag_seen_writers(sketch.writer_id.upper() for sketch in sketches).tolist() == expected
+    assert training.background_labels == (sketches[0].background[0].label,)
+
+
 def test_any_damage_is_reported(recognizer, tmp_path):
     save_model(recognizer, path := tmp_path / "model")
     content = path.read_bytes()

@@ -64,11 +64,14 @@ function createScoreTable(kind) {
 
 function describeEvaluation() {
   const { counts, bootstrap } = metrics;
-  const units = formatQuantity(
-    bootstrap.unit_count,
-    bootstrap.unit,
-    bootstrap.unit === "sketch" ? "sketches" : "writers",
-  );
+  const writerCount = bootstrap.unit === "writer" ? counts.writers : 0;
+  const sketchCount = bootstrap.unit_count - writerCount;
+  const units = [
+    writerCount > 0 && formatQuantity(writerCount, "writer"),
+    sketchCount > 0 && formatQuantity(sketchCount, "sketch", "sketches"),
+  ]
+    .filter(Boolean)
+    .join(" and ");
   return createNote(
     `Evaluated on ${formatQuantity(counts.symbols, "symbol")} in ${formatQuantity(counts.sketches, "sketch", "sketches")}. `,
     bootstrap.unit_count > 1 &&
@@ -101,7 +104,7 @@ function createRejections() {
 export function renderOverview() {
   const badges = [
     description.is_synthetic && "Synthetic corpus: not a measure of accuracy on real ink",
-    metrics && !description.is_writer_independent && "Not writer-independent",
+    metrics && !metrics.is_writer_independent && "Not writer-independent",
   ].filter(Boolean);
   return [
     createHtml(
@@ -110,7 +113,7 @@ export function renderOverview() {
       createHtml("h1", {}, description.corpus),
       badges.map((text) => createHtml("span", { class: "badge" }, text)),
     ),
-    createNote(`${description.task} · ${description.protocol}`),
+    createNote(`${description.task} · ${(metrics ?? description).protocol}`),
     createReviewWarning(),
     createCounts(),
     metrics && [
@@ -118,6 +121,7 @@ export function renderOverview() {
       describeEvaluation(),
     ],
     createReviewCounts(),
+    report.notes.map((text) => createNote(text)),
     createRejections(),
   ];
 }
