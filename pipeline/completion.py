@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import orjson
 import pyarrow.parquet as pq
 
 from sketchrec.io.models.model_file import MODEL_FORMAT_VERSION
@@ -41,6 +42,10 @@ def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], r
     if files:
         files = {**files, SKIPPED_NAME: skipped.path / SKIPPED_NAME}
     description = describe_run(plan, len(rejections))
+    if metrics_path := files.get("metrics.json"):
+        # In a recognition run these depend on the sketches that were scored.
+        metrics = orjson.loads(metrics_path.read_bytes())
+        description |= {key: metrics[key] for key in ("protocol", "is_writer_independent")}
     stage_names = get_artifact_names([ingestion, *stages])
     source_names = [*plan.get_artifact(plan.sources).read_record()["upstream"], plan.sources, plan.model]
     run = save_run(

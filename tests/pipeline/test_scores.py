@@ -42,6 +42,7 @@ def test_model_is_not_scored_on_its_training_data(workspace):
     metrics = json.loads(workspace.read_results("out")["metrics.json"])
     assert [group["counts"]["symbols"] for group in (metrics, *metrics["seen"].values())] == [4, 1, 8]
     assert metrics["is_writer_independent"] and not metrics["unknown_classes"]
+    assert json.loads((workspace.directory / "out" / "run.json").read_text())["is_writer_independent"]
     assert "sketches seen in training, which do not measure accuracy (12)" in output
 
 
