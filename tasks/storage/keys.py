@@ -11,7 +11,7 @@ import orjson
 from schemas.tables import FORMAT_VERSION
 from sketchrec.utils.source_digest import collect_source_digests
 
-LIBRARIES = ("lxml", "numba", "numpy", "pyarrow", "scikit-learn", "scipy", "svgelements")
+LIBRARIES = ("cssselect2", "lxml", "numba", "numpy", "pyarrow", "scikit-learn", "scipy", "tinycss2")
 
 
 def hash_value(value: object) -> str:

@@ -14,11 +14,11 @@ from sketchrec.io.readers import (
     point_parquet,
     quickdraw,
     sml,
-    svg,
     unipen,
     xournal,
 )
 from sketchrec.io.readers.record import GZIP_SIGNATURE, UTF16_MARKS, FileHead, Reader
+from sketchrec.io.readers.svg import reader as svg
 
 # The first reader that matches a file reads it.
 READERS = (

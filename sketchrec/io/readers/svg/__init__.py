@@ -1,0 +1,1 @@
+"""SVG: the strokes that a person drew and can see. `reader` lists the stages."""
