@@ -13,7 +13,7 @@ import numpy as np
 from sketchrec.utils.compilation import compile_kernel
 
 # The number of matchings that the search keeps.
-BEAM_WIDTH = 24
+BEAM_WIDTH = 20
 TIP_CANDIDATE_COUNT = 6
 # Matched sides are on average at most this many times as far apart as the area implies. Below the first
 # ratio the search for a better tip ends.

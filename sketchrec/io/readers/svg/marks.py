@@ -155,5 +155,5 @@ def create_marks(drawing: Drawing) -> tuple[Marks, Marks | None]:
     is_visible = (is_stroked | is_area | is_bare) & (scales > 0)
     was_ink = (has_stroke_paint > 0) | ((names != "rect") & (fills[:, :3] != 1).any(axis=1))
     was_ink &= first_masked_shapes < 0
-    is_comparable = not (drawing.has_new_indices or subpaths.has_coarse_curves)
+    is_comparable = not (drawing.has_new_indices or subpaths.has_new_samples)
     return marks.select(is_visible[shapes]), marks.select(was_ink[shapes]) if is_comparable else None

@@ -30,13 +30,13 @@ ARGUMENT_COUNTS[list(b"mlhvcsqtazMLHVCSQTAZ")] = [2, 2, 1, 1, 6, 4, 4, 2, 7, 0] 
 
 
 class Subpaths(NamedTuple):
-    """Polylines in user units. `has_coarse_curves` says that a curve of an outline was sampled coarsely."""
+    """Polylines in user units. `has_new_samples` says that the first release sampled a curve differently."""
 
     points: np.ndarray
     offsets: np.ndarray
     shape_indices: np.ndarray
     is_closed: np.ndarray
-    has_coarse_curves: bool
+    has_new_samples: bool
 
 
 def flatten_shapes(shapes: Shapes, is_outline: np.ndarray) -> Subpaths:
@@ -60,13 +60,13 @@ def flatten_shapes(shapes: Shapes, is_outline: np.ndarray) -> Subpaths:
         raise RecordError("a coordinate is not finite")
     segment_counts = np.diff(np.flatnonzero(commands == END), prepend=-1) - 1
     is_coarse = is_outline & (segment_counts > MAX_SIMPLE_SEGMENTS)
-    points, rows, has_coarse_curves = _flatten(commands, numbers, is_coarse, MAX_SKETCH_POINTS)
+    points, rows, has_new_samples = _flatten(commands, numbers, is_coarse, MAX_SKETCH_POINTS)
     check_point_count(len(points))
     points, counts = points.view(np.float64).reshape(-1, 2), np.diff(rows[:, 0], append=len(points))
     # A move without a line draws nothing, but pen applications write a dot as a path of one move.
     is_kept = (counts > 1) | (np.bincount(rows[:, 1])[rows[:, 1]] == 1)
     points, rows = points[np.repeat(is_kept, counts)], rows[is_kept]
-    return Subpaths(points, compute_offsets(counts[is_kept]), rows[:, 1], rows[:, 2] > 0, has_coarse_curves)
+    return Subpaths(points, compute_offsets(counts[is_kept]), rows[:, 1], rows[:, 2] > 0, has_new_samples)
 
 
 @compile_kernel()
@@ -134,7 +134,7 @@ def _flatten(
     rows = np.empty((len(commands), 3), np.int64)
     count = row_count = shape = position = previous = 0
     current = first = control = 0j
-    has_coarse_curves = False
+    has_new_samples = False
     for command in commands:
         if count > max_point_count:
             break
@@ -174,10 +174,13 @@ def _flatten(
             step = COARSE_ARC_STEP if is_coarse[shape] else ARC_STEP
             count = _sample_arc(points, count, current, end, numbers[start:position], step)
         is_curve = kind in (CUBIC, SMOOTH_CUBIC, QUADRATIC, SMOOTH_QUADRATIC, ARC)
-        has_coarse_curves |= is_coarse[shape] and is_curve
+        has_new_samples |= is_coarse[shape] and is_curve
+        # The first release also reflected the control point of a curve of the other degree.
+        has_new_samples |= kind == SMOOTH_CUBIC and previous in (QUADRATIC, SMOOTH_QUADRATIC)
+        has_new_samples |= kind == SMOOTH_QUADRATIC and previous in (CUBIC, SMOOTH_CUBIC)
         points[count] = current = end
         count, previous = count + 1, kind
-    return points[:count], rows[:row_count], has_coarse_curves
+    return points[:count], rows[:row_count], has_new_samples
 
 
 @compile_kernel()

@@ -179,6 +179,7 @@ def test_exported_strokes_are_recovered(exporter):
         ('<path d="M0 0h9"/><path d="M9 0v9"/>', True),
         ('<path id="a" d="M0 0h9"/><use href="#a" y="5"/>', True),
         ('<circle r="1"/>', True),
+        ('<path d="M0 0Q5 5 9 0S20 9 30 0"/>', True),
     ],
 )
 def test_new_indices_are_flagged(body, expected):
