@@ -90,7 +90,7 @@ def run_jobs(
 def execute_jobs(
     plan: Plan, modules: tuple[str, ...], advance_progress: Callable[[int], None], jobs: Sequence[Job]
 ) -> list[tuple[Job, str]]:
-    """Start each job once. Return those that were running when a worker died, each with the reason."""
+    """Start each job once. Return those that a worker's death left unfinished, each with the reason."""
     root, code_digest = plan.artifact_directory, hash_value(describe_code(*modules))
     markers = [create_temporary_path(root) for _ in jobs]
     pending: dict[int, Function] = {}
@@ -103,6 +103,7 @@ def execute_jobs(
 
     def finish_job(index: int) -> None:
         del pending[index]
+        markers[index].unlink(missing_ok=True)
         advance_progress(jobs[index].size)
 
     interrupted, idle_death_count = [], 0
@@ -116,6 +117,10 @@ def execute_jobs(
         if idle_death_count > MAX_POOL_RESTART_COUNT:
             raise ChildProcessError(f"worker processes died {idle_death_count} times; {MEMORY_ADVICE}")
         for index in started:
+            # A worker can die between the commit of a shard and the delivery of the job's result.
+            if (is_stored := jobs[index].is_stored) and is_stored():
+                finish_job(index)
+                continue
             interrupted.append((jobs[index], markers[index].read_text() or DEATH_REASON))
             markers[index].unlink(missing_ok=True)
             del pending[index]

@@ -20,13 +20,15 @@ class Job:
     """A function that writes one artifact or shard. `size` is its weight in the stage's progress.
 
     A shard of several items has `split`, which returns jobs for its parts. A shard of one item has `reject`,
-    which stores a reason in place of the item's rows and returns the item's name.
+    which stores a reason in place of the item's rows and returns the item's name. `is_stored` says whether
+    the shard is committed. Only a job that replaces its own output can do without it.
     """
 
     function: Function
     size: int = 1
     split: Callable[[], list[Job]] | None = None
     reject: Callable[[str], str] | None = None
+    is_stored: Callable[[], bool] | None = None
 
 
 def create_shard_job[Item](
@@ -34,16 +36,18 @@ def create_shard_job[Item](
     get_weight: Callable[[Item], int],
     build_function: Callable[[list[Item]], Function],
     reject_item: Callable[[Item, str], str],
+    are_stored: Callable[[list[Item]], bool],
 ) -> Job:
     def split_job() -> list[Job]:
         """Separate the largest item, which is the likeliest cause, and halve the others."""
         largest, *others = sorted(items, key=get_weight, reverse=True)
         parts = filter(None, ([largest], others[::2], others[1::2]))
-        return [create_shard_job(part, get_weight, build_function, reject_item) for part in parts]
+        return [create_shard_job(part, get_weight, build_function, reject_item, are_stored) for part in parts]
 
+    is_stored = partial(are_stored, items)
     if len(items) == 1:
-        return Job(build_function(items), reject=partial(reject_item, items[0]))
-    return Job(build_function(items), len(items), split=split_job)
+        return Job(build_function(items), reject=partial(reject_item, items[0]), is_stored=is_stored)
+    return Job(build_function(items), len(items), split=split_job, is_stored=is_stored)
 
 
 @dataclass

@@ -58,8 +58,9 @@ def run_job(function: Callable[[], None], root: Path, modules: tuple[str, ...], 
 
 
 def run_watched(function: Callable[[], None], marker: Path, max_memory: float) -> None:
-    """Call `function`. The file `marker` exists meanwhile, and remains if the process dies.
+    """Call `function`. The file `marker` records its start, and remains unless it raises.
 
+    The driver deletes `marker` when it learns of the result, which a worker's death can prevent.
     Unless `max_memory` is 0, the process exits if it grows by more GiB, and leaves that reason in `marker`.
     """
     try:
@@ -72,9 +73,11 @@ def run_watched(function: Callable[[], None], marker: Path, max_memory: float) -
         threading.Thread(target=enforce_memory_limit, args=arguments, daemon=True).start()
     try:
         function()
+    except BaseException:
+        marker.unlink(missing_ok=True)
+        raise
     finally:
         finished.set()
-        marker.unlink(missing_ok=True)
 
 
 def enforce_memory_limit(

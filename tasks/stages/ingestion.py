@@ -39,10 +39,17 @@ class IngestFiles(SingleArtifactStage):
                 ingest_shard([file._replace(error=reason)], is_transient=True)
                 return file.path
 
+            def are_stored(part: list[FileJob]) -> bool:
+                return shard_set.has_items(file.key for file in part)
+
             shards = split_items([file.size for file in missing], plan, MIN_SHARD_BYTES, MAX_SHARD_BYTES)
             jobs = [
                 create_shard_job(
-                    missing[shard], attrgetter("size"), partial(partial, ingest_shard), reject_file
+                    missing[shard],
+                    attrgetter("size"),
+                    partial(partial, ingest_shard),
+                    reject_file,
+                    are_stored,
                 )
                 for shard in shards
             ]

@@ -42,8 +42,11 @@ def create_rows_job(catalog: Catalog, request: RowRequest, shard_set: ShardSet, 
             write_transient_failure(shard, catalog.digests[row], reason)
         return catalog.table["sketch_id"][row].as_py()
 
+    def are_stored(part: list[int]) -> bool:
+        return shard_set.has_items(catalog.digests[row] for row in part)
+
     return create_shard_job(
-        rows, lambda row: catalog.table["point_count"][row].as_py(), build_function, reject_row
+        rows, lambda row: catalog.table["point_count"][row].as_py(), build_function, reject_row, are_stored
     )
 
 

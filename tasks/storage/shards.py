@@ -6,7 +6,7 @@ a changed corpus reuses the rows of its unchanged items.
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -77,6 +77,9 @@ class ShardSet:
                 if is_current or not location.is_transient:
                     locations[key] = location
         return locations
+
+    def has_items(self, keys: Iterable[str]) -> bool:
+        return self.load_locations().keys() >= set(keys)
 
     @contextmanager
     def create_shard(self) -> Iterator[ShardWriter]:

@@ -18,7 +18,11 @@ def recover_shard(item_count, fatal_items, max_rejection_count=100, unrelated_de
         return None
 
     job = create_shard_job(
-        list(range(item_count)), int, lambda items: items.copy, lambda item, reason: rejected.append(item)
+        list(range(item_count)),
+        int,
+        lambda items: items.copy,
+        lambda item, reason: rejected.append(item),
+        lambda items: False,
     )
     Recovery("test", run_alone, lambda count: None, max_rejection_count).complete_jobs([job])
     return sorted(finished), sorted(rejected), len(deaths)
