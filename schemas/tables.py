@@ -21,7 +21,7 @@ def build_schema(*fields: tuple[str, pa.DataType]) -> pa.Schema:
 
 
 # Flags that tables of version 0.1.0 lack. They are false there.
-OPTIONAL_COLUMNS = ("is_unreviewed",)
+OPTIONAL_COLUMNS = ("is_unreviewed", "has_new_indices")
 
 SKETCHES = build_schema(
     ("sketch_id", pa.string()),
@@ -37,6 +37,7 @@ SKETCHES = build_schema(
     ("ink_digest", pa.string()),
     ("duplicate_of", pa.string()),
     ("is_unreviewed", pa.bool_()),
+    ("has_new_indices", pa.bool_()),
 )
 STROKES = build_schema(
     ("sketch_id", pa.string()),

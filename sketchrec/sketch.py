@@ -40,6 +40,7 @@ class Sketch:
     estimators take the split, the symmetry and the box margin, and `manifest_error`, which is a misspelled
     label in it that forbids training. `source_labels` are the distinct labels before `label_map`.
     `is_unreviewed` marks labels that are exported predictions: they train a model, but never score one.
+    `has_new_indices` says that release 0.1.0 numbered the strokes or points of the source file differently.
     """
 
     points: np.ndarray
@@ -55,6 +56,7 @@ class Sketch:
     manifest_error: str | None = None
     source_labels: tuple[str, ...] = ()
     is_unreviewed: bool = False
+    has_new_indices: bool = False
 
     @classmethod
     def from_strokes(cls, strokes: Iterable[ArrayLike], sketch_id: str = "") -> Self:
@@ -99,7 +101,8 @@ class Sketch:
         merged = merge_spans(spans)
         points = np.concatenate(self.get_span_points(merged))
         x, y = points[:, 0], points[:, 1]
-        minimum = (float(x.min()) - box_margin, float(y.min()) - box_margin)
+        # Of 0.0 and -0.0, `min` returns either. `argmin` selects the first, as the ingestion does.
+        minimum = (float(x[x.argmin()]) - box_margin, float(y[y.argmin()]) - box_margin)
         return Symbol(label, merged, (*minimum, float(x.max()) + box_margin, float(y.max()) + box_margin))
 
     def draw(self, predictions: pa.Table | None = None, sketch_index: int | None = None) -> Any:

@@ -96,6 +96,7 @@ def build_sketch(
         source_format,
         source_labels=tuple(sorted({normalize_text(label) for label, spans, _ in groups if label and spans})),
         is_unreviewed=is_unreviewed and not compile_globs(settings.reviewed).match(source_path),
+        has_new_indices=record.has_new_indices,
     )
 
 

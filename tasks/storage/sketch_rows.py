@@ -58,6 +58,7 @@ def encode_results(results: Sequence[Sketch | Rejection]) -> tuple[pa.Table, pa.
         "is_labelled": [sketch.is_labelled for sketch in sketches],
         "is_isolated": [sketch.is_isolated for sketch in sketches],
         "is_unreviewed": [sketch.is_unreviewed for sketch in sketches],
+        "has_new_indices": [sketch.has_new_indices for sketch in sketches],
         "source_labels": [sketch.source_labels for sketch in sketches],
         "digest": [sketch.compute_digest() for sketch in sketches],
         "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],

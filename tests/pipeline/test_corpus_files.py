@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sketchrec import load_corpus
+from sketchrec.errors import InputError
 from tests.pipeline.workspace import Workspace, write_symbol
 
 SETTINGS = """symmetry = 'dihedral'
@@ -97,3 +98,26 @@ def test_unreadable_file_weighs_by_its_size(workspace):
     (workspace.directory / "ink" / "writer0" / "large.parquet").write_bytes(b"PAR1" + bytes(20_000))
     output = workspace.run_task(*INGEST, "out", is_successful=False)
     assert "rejected writer0/large.parquet" in output and "sketches that fit in its size" in output
+
+
+def test_tables_keep_the_need_for_an_ink_digest(tmp_path, probe_project):
+    (tmp_path / "ink").mkdir()
+    for name, pressure in (("hover.csv", 0), ("plain.csv", 1)):
+        rows = f"stroke_id,x,y,pressure\n1,0,0,{pressure}\n1,1,1,1\n2,5,5,1\n"
+        (tmp_path / "ink" / name).write_text(rows)
+    Workspace(tmp_path, probe_project).run_task(
+        "IngestCorpus", "--corpus", "ink", "--output-directory", "out"
+    )
+    (tmp_path / "tables.toml").write_text("path = 'out'\nannotations = 'labels.csv'")
+
+    def load_labelled(row):
+        (tmp_path / "labels.csv").write_text(f"sketch_id,label,spans,ink_digest\n{row}")
+        return load_corpus(tmp_path / "tables.toml").sketches
+
+    hover, plain = load_labelled("plain.csv,dot,1,")
+    assert plain.is_labelled
+    # An ingestion of these tables stores the flags again.
+    assert (hover.has_new_indices, plain.has_new_indices) == (True, False)
+    with pytest.raises(InputError, match="line 2: the row has spans but no ink_digest"):
+        load_labelled("hover.csv,dot,1,")
+    assert load_labelled(f"hover.csv,dot,1,{hover.compute_ink_digest()}")[0].is_labelled

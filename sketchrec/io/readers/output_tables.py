@@ -16,6 +16,7 @@ from sketchrec.io.sources.listing import OUTPUT_TABLES
 lazy from schemas import tables
 
 CHUNK_ROW_COUNT = 2048
+SKETCH_COLUMNS = ("sketch_id", "writer_id", "source_path", "format", "is_unreviewed", "has_new_indices")
 
 
 def read_records(file: InkFile) -> Iterator[Record | RecordError]:
@@ -27,10 +28,8 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
         else SketchRows((), ())
         for path in symbol_paths
     )
-    for chunk in read_chunks(
-        sketch_path, tables.SKETCHES, ("sketch_id", "writer_id", "source_path", "format", "is_unreviewed")
-    ):
-        for sketch_id, writer_id, source_path, source_format, is_unreviewed in zip(
+    for chunk in read_chunks(sketch_path, tables.SKETCHES, SKETCH_COLUMNS):
+        for sketch_id, writer_id, source_path, source_format, is_unreviewed, has_new_indices in zip(
             *chunk.values(), strict=True
         ):
             if not sketch_id:
@@ -44,6 +43,7 @@ def read_records(file: InkFile) -> Iterator[Record | RecordError]:
                     sketch_id, source_path or sketch_id, source_format or READER.format
                 )
                 result.writer_id, result.is_unreviewed = writer_id, bool(is_unreviewed)
+                result.has_new_indices = bool(has_new_indices)
             yield result
 
 

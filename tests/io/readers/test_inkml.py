@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sketchrec.io.export.inkml import format_inkml
@@ -135,6 +135,9 @@ NAMES = st.sampled_from(["a", "x < y & z", "Segmentation", "\u00e9", "=1"])
 
 
 @given(st.lists(st.lists(st.tuples(COORDINATES, COORDINATES), min_size=1, max_size=5), min_size=1), NAMES)
+@example([[(0.0, 0.0), (0.0, -0.0)]], "a")
+@example([[(-0.0, -0.0), (0.0, 0.0)]], "a")
+@example([[(1.0, 1.0), *[(0.0, -0.0), (-0.0, 0.0)] * 40]], "a")
 def test_exported_sketch_ingests_exactly(tmp_path_factory, strokes, name):
     sketch = Sketch.from_strokes(strokes)
     times = np.arange(len(sketch.points)) / 3
