@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import orjson
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sketchrec.io.models.model_file import MODEL_FORMAT_VERSION
@@ -22,22 +23,39 @@ from tasks.storage.layout import SKIPPED_NAME, STAGES
 from tasks.storage.publication import publish_files
 
 
-def finish_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], result_text: str = "") -> None:
-    """Record the run, publish `files` in the output directory if there are any, and print the summary."""
+def finish_run(
+    plan: Plan,
+    stages: Iterable[Stage],
+    files: Mapping[str, Path],
+    result_text: str = "",
+    failures: pa.Table | None = None,
+) -> None:
+    """Record the run, publish `files` in the output directory if there are any, and print the summary.
+
+    `failures` are the rejections by stages after the ingestion, for a run whose `files` do not list them.
+    """
     if not plan.has_default_output:
-        record_run(plan, stages, files, result_text)
+        record_run(plan, stages, files, result_text, failures)
         return
     # A concurrent run on another corpus of the same name may have taken the directory since the planning.
     with hold_lock(plan.output_path / HIDDEN_NAME / "selection.lock", str(plan.output_path)):
         output_path = select_default_output(plan.corpus_name, plan.task, plan.corpus_locations)
-        record_run(plan.model_copy(update={"output_path": output_path}), stages, files, result_text)
+        record_run(plan.model_copy(update={"output_path": output_path}), stages, files, result_text, failures)
 
 
-def record_run(plan: Plan, stages: Iterable[Stage], files: Mapping[str, Path], result_text: str) -> None:
+def record_run(
+    plan: Plan,
+    stages: Iterable[Stage],
+    files: Mapping[str, Path],
+    result_text: str,
+    failures: pa.Table | None,
+) -> None:
     ingestion, root = IngestFiles(plan), plan.artifact_directory
     rejections = pq.read_table(
         files.get("rejections.parquet", ingestion.artifact.path / "rejections.parquet")
     )
+    if failures is not None:
+        rejections = pa.concat_tables([rejections, failures])
     skipped = merge_skipped_files(plan, ingestion.artifact)
     if files:
         files = {**files, SKIPPED_NAME: skipped.path / SKIPPED_NAME}

@@ -15,6 +15,7 @@ from sketchrec.io.models.model_file import check_model_path, write_model
 from sketchrec.model import Model
 from tasks.execution.precompilation import precompile_methods
 from tasks.jobs.folds import build_training_record
+from tasks.jobs.tables import collect_failures
 from tasks.runs.checks import check_rejections, select_methods
 from tasks.runs.plan import Plan
 from tasks.runs.sources import store_model
@@ -24,7 +25,7 @@ from tasks.stages.folds import SplitFolds, get_folds
 from tasks.stages.ingestion import IngestFiles, WriteStrokes, get_catalog
 from tasks.stages.predictions import WritePredictions, collect_files, list_prediction_stages
 from tasks.stages.report import RenderReport
-from tasks.stages.steps import get_step_graph, list_step_stages
+from tasks.stages.steps import TransformStage, get_step_graph, list_step_stages
 from tasks.storage.step_rows import load_states
 lazy from sketchrec.metrics.review_summary import add_review_summary
 lazy from sketchrec.metrics.summary import format_summary
@@ -169,4 +170,7 @@ class TrainModel(EntryTask):
             training=training,
         )
         write_model(model, plan.output_path, corpus_key=plan.sources.partition("/")[2])
-        finish_run(plan, [folds, *stages], {}, f"Model: {method}, {len(classes)} classes")
+        transforms = [stage for stage in stages if isinstance(stage, TransformStage)]
+        indexes = [index for stage in transforms for index in stage.get_artifacts()]
+        failures = collect_failures(catalog, indexes) if indexes else None
+        finish_run(plan, [folds, *stages], {}, f"Model: {method}, {len(classes)} classes", failures)

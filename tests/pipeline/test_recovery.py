@@ -144,6 +144,15 @@ def test_sketches_that_kill_a_worker_or_are_empty_become_rejections(recognition_
     assert parse_stage_counts(recognition_workspace.run_task(*arguments))["recognition"] == (2, 37)
 
 
+def test_training_summary_counts_a_sketch_that_kills_its_worker(workspace):
+    write_symbol(workspace.directory / "ink" / "writer0" / "killer.ndjson", "wide", 0, x=667)
+    arguments = ("TrainModel", "--corpus", "ink.toml", "--method", "probe", "--model-path", "model")
+    output = workspace.run_task(*arguments, "--max-rejected-share", "0.1", environment={"PROBE_CRASH": "1"})
+    counts, rejection, *_ = output.rpartition("\nCorpus ")[2].splitlines()
+    assert ", 1 rejections" in counts
+    assert rejection.startswith("rejected writer0/killer.ndjson") and "killed its worker" in rejection
+
+
 def test_sketch_that_raises_becomes_a_rejection(recognition_workspace, expected):
     write_symbol(
         recognition_workspace.directory / "night" / "writer1" / "marked.ndjson", "wide", 0, False, x=666
