@@ -33,7 +33,7 @@ def scan_module(module: str) -> tuple[str, frozenset[str]]:
         if match["module"]:
             imported.add(match["module"])
         else:
-            for name in re.findall(r"\w+", match["names"]):
+            for name in re.findall(r"(\w+)(?: as \w+)?", match["names"]):
                 submodule = f"{match['package']}.{name}"
                 imported.add(submodule if find_source(submodule) else match["package"])
     return hashlib.sha256(source.encode()).hexdigest()[:16], frozenset(filter(find_source, imported))
