@@ -18,10 +18,10 @@ from sketchrec.classifiers.bullseye.extraction import BullseyeExtraction
 from sketchrec.columns import decode_boxes, decode_matrix
 from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.encoding import WindowCodebook
-from sketchrec.detectors.window.frames import normalize_boxes
 from sketchrec.detectors.window.scanning import POINT_SPACING, WindowScan
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.geometry.scale import UnitConstants, normalize_points
+from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.unit import UnitConstants
 from sketchrec.io.corpus import load_corpus
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
@@ -88,7 +88,7 @@ def benchmark_windows(training: Sequence[Sketch], sketches: Sequence[Sketch], re
             strokes = np.split(frame.points, sketch.stroke_offsets[1:-1])
             strokes = reference.resample_strokes(strokes, spacing, point_limit=2**22)
             points, offsets = np.concatenate(strokes), compute_offsets([len(stroke) for stroke in strokes])
-            for box in normalize_boxes(decode_boxes(windows), frame):
+            for box in frame.normalize_boxes(decode_boxes(windows)):
                 cropped = reference.crop_strokes(points, offsets, box)
                 vectors.append(
                     reference.compute_match_vector(cropped, codebook["codewords"], step.point_limit)

@@ -21,6 +21,7 @@ def split_corpus(corpus: Corpus, seed: int) -> list[tuple[list[Sketch], list[Ske
             "source_path": [sketch.source_path for sketch in sketches],
             "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],
             "is_labelled": [sketch.is_labelled for sketch in sketches],
+            "is_unreviewed": [sketch.is_unreviewed for sketch in sketches],
             "symbol_count": [len(sketch.symbols) for sketch in sketches],
         }
     )

@@ -45,10 +45,12 @@ def format_graph(method: str) -> Iterator[str]:
         # An input of another input is upstream already.
         indirect = {
             upstream.name
-            for input_name in step.inputs
+            for input_name in step.list_all_inputs()
             for upstream in get_method(method).get_lineage([input_name])[:-1]
         }
-        inputs = [TRANSFORM_STAGES[name].task_family for name in step.inputs if name not in indirect]
+        inputs = [
+            TRANSFORM_STAGES[name].task_family for name in step.list_all_inputs() if name not in indirect
+        ]
         yield f"    {' & '.join(inputs) or 'SplitFolds'} --> {' --> '.join(nodes)}"
 
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from sketchrec.conditioning.repaired_batch import RepairedBatch
 from sketchrec.errors import InputError
 from sketchrec.learning.grouped_split import select_calibration
+from sketchrec.learning.step_calls import call_fit, complete_batch, run_steps
 from sketchrec.learning.training_record import TrainingRecord
 from sketchrec.learning.visibility import Visibility, get_visible_sketches
 from sketchrec.review import derive_review, flag_review
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch, ClassifierStep, FittedStep, Method, State, Step
+from sketchrec.step import PRELIMINARY_PREFIX, ClassifierStep, FittedStep, Method, State
 
 
 @dataclass(frozen=True)
@@ -56,56 +59,58 @@ class Model:
         with threadpool_limits(1):
             for step in self.method.steps.values():
                 if isinstance(step, FittedStep):
-                    indices, options, has_training_rows = self.visibility.get_fit_input(step, flags)
+                    indices, options, purpose = self.visibility.get_fit_input(step, flags)
                     subset = [training[index] for index in indices]
+                    upstream = self.method.get_lineage(step.list_all_inputs())
                     tables = tables_by_subset.setdefault(step.fit_subset, {})
-                    model._run_steps(step.inputs, subset, tables, has_training_rows)
-                    batch = model._complete_batch(step, options, subset, tables)
-                    model.states[step.name] = step.fit(replace(batch, thread_count=thread_count))
-        return model
+                    run_steps(upstream, subset, model.states, self.visibility, purpose, tables)
+                    batch = complete_batch(
+                        step, replace(options, thread_count=thread_count), subset, tables, model.states
+                    )
+                    model.states[step.name] = call_fit(step, batch, self.method.kind, upstream)
+        return model.drop_preliminary_arrays()
+
+    def drop_preliminary_arrays(self) -> Self:
+        states: dict[str, State] = {
+            step_name: {
+                name: array for name, array in state.items() if not name.startswith(PRELIMINARY_PREFIX)
+            }
+            for step_name, state in self.states.items()
+        }
+        return replace(self, states=states)
 
     def compute_tables(self, sketches: Sequence[Sketch]) -> dict[str, pa.Table]:
         """Return the table of every step that an output depends on, by step name."""
-        return self._run_steps(self.method.output_step_names, sketches, {})
+        return self._run_steps(self.method.output_step_names, sketches)
 
     def compute_predictions(self, sketches: Sequence[Sketch]) -> pa.Table:
         name = self.method.prediction_step.name
-        return self._run_steps([name], sketches, {})[name]
+        return self._run_steps([name], sketches)[name]
 
     def compute_review(self, sketches: Sequence[Sketch]) -> pa.Table:
         if name := self.method.review_step:
-            return flag_review(self._run_steps([name], sketches, {})[name])
+            return flag_review(self._run_steps([name], sketches)[name])
         return flag_review(derive_review(self.compute_predictions(sketches), self.method.kind, len(sketches)))
 
     def compute_probabilities(self, sketches: Sequence[Sketch]) -> np.ndarray:
         """Return a classifier's probabilities, of shape (symbol_count, class_count)."""
         if not isinstance(step := self.method.prediction_step, ClassifierStep):
             raise InputError(f"method {self.method.name!r} is a detector; read `alternatives` from `predict`")
-        options = self.visibility.get_transform_options(step, has_training_rows=False)
+        options = self.visibility.get_transform_options(step, "test")
         visible = get_visible_sketches(sketches, self.method.kind, options)
-        tables = self._run_steps(step.inputs, sketches, {})
-        return step.predict_proba(self._complete_batch(step, options, visible, tables))
+        tables = self._run_steps(step.list_all_inputs(), sketches)
+        batch = complete_batch(step, options, visible, tables, self.states)
+        return step.predict_proba(RepairedBatch(batch, self.method.kind).batch)
 
-    def _complete_batch(
-        self, step: Step, options: Batch, sketches: Sequence[Sketch], tables: dict[str, pa.Table]
-    ) -> Batch:
-        inputs = {name: tables[name] for name in step.inputs}
-        return replace(options, sketches=sketches, tables=inputs, states=self.states)
+    def _run_steps(self, names: Sequence[str], sketches: Sequence[Sketch]) -> dict[str, pa.Table]:
+        """Return the tables of the steps `names` and of their upstream steps."""
+        steps = self.method.get_lineage(names)
+        # The rounding of a matrix product depends on the thread count, which is 1 in the pipeline.
+        with get_thread_controller().limit(limits=1):
+            return run_steps(steps, sketches, self.states, self.visibility, "test", {})
 
-    def _run_steps(
-        self,
-        names: Sequence[str],
-        sketches: Sequence[Sketch],
-        tables: dict[str, pa.Table],
-        has_training_rows: bool = False,
-    ) -> dict[str, pa.Table]:
-        """Add the tables of the steps `names` and of their upstream steps to `tables`."""
-        visible: dict[bool, Sequence[Sketch]] = {}
-        for step in self.method.get_lineage(names):
-            if step.name not in tables:
-                options = self.visibility.get_transform_options(step, has_training_rows)
-                if options.is_training not in visible:
-                    visible[options.is_training] = get_visible_sketches(sketches, self.method.kind, options)
-                batch = self._complete_batch(step, options, visible[options.is_training], tables)
-                tables[step.name] = step.transform(batch)
-        return tables
+
+@cache
+def get_thread_controller() -> ThreadpoolController:
+    """Scan the loaded libraries once, since a scan takes longer than the prediction of a symbol."""
+    return ThreadpoolController()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 
+from sketchrec.conditioning.step import Conditioning
 from sketchrec.errors import InputError
 from sketchrec.step import Method, Parameters
 
@@ -21,7 +22,8 @@ DEFAULT_DETECTOR = "grouping"
 def get_method(name: str) -> Method:
     if name not in METHOD_MODULES:
         raise InputError(f"unknown method {name!r}; expected one of {', '.join(METHOD_MODULES)}")
-    return replace(import_module(METHOD_MODULES[name]).METHOD, name=name)
+    method = import_module(METHOD_MODULES[name]).METHOD
+    return replace(method, name=name, step_classes=tuple(dict.fromkeys((Conditioning, *method.step_classes))))
 
 
 def configure_method(name: str, parameters: Parameters) -> Method:

@@ -24,7 +24,13 @@ type State = Mapping[str, np.ndarray]
 # The dtype and the axes of each array of a state. An axis is a length, or a name for axes of equal length.
 type StateLayout = Mapping[str, tuple[type, tuple[str | int, ...]]]
 type Parameters = Mapping[str, Mapping[str, Any]]
+type Purpose = Literal["training", "calibration", "test"]
 type MethodKind = Literal["classification", "detection"]
+
+# The step that repairs the ink. The registry puts it ahead of each method's steps.
+CONDITIONING_NAME = "ink"
+# Arrays of a state with this prefix serve the calibration only, and are left out of models.
+PRELIMINARY_PREFIX = "preliminary_"
 
 
 @dataclass(frozen=True)
@@ -33,16 +39,20 @@ class Batch:
 
     Attributes:
         sketches: In `fit`, labelled sketches. In `transform`, a classifier receives symbols with empty
-            labels and a detector receives no symbols, unless `is_training` is true.
+            labels and a detector receives no symbols, unless `is_training` is true. The ink is repaired. A
+            column `spans` refers to the repaired ink inside a step, and to the source ink outside.
         tables: The output of each step in `Step.inputs`, by step name.
         states: The state of this step (in `transform`) and of every fitted step upstream of it.
         is_training: Whether a step with `samples_training_rows` is producing training rows.
+        is_preliminary: Whether a step with `has_preliminary_state` is producing rows for a calibration, and
+            so must use the arrays that it fitted without the calibration subset.
         is_calibration: In `fit`, one flag per sketch, true for the calibration subset: the manifest's
             validation split, or else some of the training writers. All false for a single sketch.
         symmetry: The manifest's `symmetry`. Valid in `fit` only.
         box_margin: The manifest's `box_margin`, in source units.
         seed: The run's seed in `fit` and where `is_training` is true, else 0.
         thread_count: The number of threads that `fit` may use. The result must not depend on it.
+        derive_batch: In `fit`, runs the upstream steps on other labelled sketches, and returns their batch.
     """
 
     sketches: Sequence[Sketch]
@@ -54,6 +64,8 @@ class Batch:
     box_margin: float = 0.0
     seed: int = 0
     thread_count: int = 1
+    is_preliminary: bool = False
+    derive_batch: Callable[[Sequence[Sketch]], Batch] | None = None
 
     def get_labels(self) -> np.ndarray:
         """Return the label of every symbol, in sketch order."""
@@ -101,6 +113,7 @@ class Step(BaseModel):
         inputs: The earlier steps whose tables this step reads.
         samples_training_rows: Whether `transform` reads labels when `batch.is_training` is true, to emit a
             sample of training rows in place of all rows. Later steps are then fitted on that sample.
+        has_preliminary_state: Whether `transform` reads `batch.is_preliminary`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
@@ -109,6 +122,12 @@ class Step(BaseModel):
     task_family: ClassVar[str] = ""
     inputs: ClassVar[tuple[str, ...]] = ()
     samples_training_rows: ClassVar[bool] = False
+    has_preliminary_state: ClassVar[bool] = False
+
+    @classmethod
+    def list_all_inputs(cls) -> tuple[str, ...]:
+        """Return `inputs` and the conditioning step, whose table every other step's sketches come from."""
+        return () if cls.name == CONDITIONING_NAME else (CONDITIONING_NAME, *cls.inputs)
 
     @classmethod
     def get_option_fields(cls) -> dict[str, FieldInfo]:
@@ -236,5 +255,5 @@ class Method:
         required = set(names)
         for step in reversed(self.steps.values()):
             if step.name in required:
-                required.update(step.inputs)
+                required.update(step.list_all_inputs())
         return [step for step in self.steps.values() if step.name in required]

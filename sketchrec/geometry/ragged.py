@@ -44,17 +44,22 @@ def expand_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
-def gather_symbol_ink(sketches: Sequence[Sketch]) -> SymbolInk:
-    """Collect the ink of every symbol, in sketch order. Each span becomes one stroke."""
-    strokes = []
-    for sketch in sketches:
-        offsets = sketch.stroke_offsets.tolist()
-        for symbol in sketch.symbols:
-            for index, start, stop in symbol.spans.tolist():
-                strokes.append(sketch.points[offsets[index] + start : offsets[index] + stop])
-    stroke_counts = [len(symbol.spans) for sketch in sketches for symbol in sketch.symbols]
+def gather_ink(sketches: Sequence[Sketch], span_arrays: Sequence[np.ndarray]) -> SymbolInk:
+    """Collect the spans `span_arrays[i]` of `sketches[i]` as symbol `i`. Each span becomes one stroke."""
+    strokes, previous, offsets = [], None, []
+    for sketch, spans in zip(sketches, span_arrays, strict=True):
+        if sketch is not previous:
+            previous, offsets = sketch, sketch.stroke_offsets.tolist()
+        for index, start, stop in spans.tolist():
+            strokes.append(sketch.points[offsets[index] + start : offsets[index] + stop])
     return SymbolInk(
         np.concatenate([np.empty((0, 2)), *strokes]),
         compute_offsets([len(stroke) for stroke in strokes]),
-        compute_offsets(stroke_counts),
+        compute_offsets([len(spans) for spans in span_arrays]),
     )
+
+
+def gather_symbol_ink(sketches: Sequence[Sketch]) -> SymbolInk:
+    """Collect the ink of every symbol, in sketch order."""
+    span_arrays = [symbol.spans for sketch in sketches for symbol in sketch.symbols]
+    return gather_ink([sketch for sketch in sketches for _ in sketch.symbols], span_arrays)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sketchrec.sketch import Sketch, Symbol
-from sketchrec.step import Batch, FittedStep, MethodKind, Step
+from sketchrec.step import Batch, FittedStep, MethodKind, Purpose, Step
 
 
 class FitInput(NamedTuple):
@@ -16,12 +16,12 @@ class FitInput(NamedTuple):
     Attributes:
         indices: The training sketches that the step is fitted on.
         options: Its batch, without sketches, tables and states.
-        has_training_rows: Whether upstream steps emit training rows, rather than rows as for test sketches.
+        purpose: What its upstream steps emit rows for.
     """
 
     indices: np.ndarray
     options: Batch
-    has_training_rows: bool
+    purpose: Purpose
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,17 @@ class Visibility:
             box_margin=self._get_box_margin(),
             seed=self.seed,
         )
-        return FitInput(indices, options, step.fit_subset != "calibration")
+        return FitInput(indices, options, "calibration" if step.fit_subset == "calibration" else "training")
 
-    def get_transform_options(self, step: Step, has_training_rows: bool) -> Batch:
+    def get_transform_options(self, step: Step, purpose: Purpose) -> Batch:
         """Return the batch of a transform, without sketches, tables and states."""
-        is_training = has_training_rows and step.samples_training_rows
+        is_training = purpose == "training" and step.samples_training_rows
         return Batch(
-            (), is_training=is_training, box_margin=self._get_box_margin(), seed=self.seed * is_training
+            (),
+            is_training=is_training,
+            is_preliminary=purpose == "calibration" and step.has_preliminary_state,
+            box_margin=self._get_box_margin(),
+            seed=self.seed * is_training,
         )
 
     def _get_box_margin(self) -> float:

@@ -155,3 +155,11 @@ def match_predictions(sketches: Sequence[Sketch], predictions: pa.Table, is_exac
     is_accepted = predictions["accepted"].to_numpy() if has_flags else np.ones(len(scores), bool)
     symbol_rows = match_regions(symbols, Regions.from_table(predictions, classes), scores, is_exact)
     return Matching(symbol_rows, scores, is_accepted, symbols.row_count)
+
+
+def find_right_sketches(sketches: Sequence[Sketch], detections: pa.Table) -> np.ndarray:
+    """Flag the sketches whose accepted detections are exactly their symbols, by the box criterion."""
+    matching = match_predictions(sketches, detections)
+    signs = matching.is_accepted * np.where(matching.is_correct, 1, -1)
+    totals = np.bincount(detections["sketch_index"].to_numpy(), signs, len(sketches))
+    return totals == [len(sketch.symbols) for sketch in sketches]

@@ -7,7 +7,8 @@ from itertools import cycle
 
 import numpy as np
 
-from sketchrec.geometry.scale import UnitConstants, normalize_points
+from sketchrec.geometry.scale import normalize_points
+from sketchrec.geometry.unit import UnitConstants
 from sketchrec.sketch import Sketch, Symbol
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sketchrec.errors import InputError
+from sketchrec.learning.step_calls import call_fit, call_transform
 from sketchrec.learning.visibility import get_visible_sketches
 from sketchrec.step import Batch, FittedStep, MethodKind, Step
 from sketchrec.utils.array_table import encode_arrays
@@ -41,7 +42,13 @@ class StepInput:
 
 
 def fit_step(
-    artifact: Artifact, record: ArtifactRecord, step: FittedStep, source: StepInput, options: Batch
+    artifact: Artifact,
+    record: ArtifactRecord,
+    step: FittedStep,
+    kind: MethodKind,
+    upstream: Sequence[Step],
+    source: StepInput,
+    options: Batch,
 ) -> None:
     """Store a step's state, and the sketches that it was fitted on. `options` is a batch without data."""
     with artifact.create(record) as directory:
@@ -56,7 +63,7 @@ def fit_step(
             states=load_states(source.states),
             is_calibration=np.asarray(options.is_calibration)[indices],
         )
-        write_table(encode_arrays(step.fit(batch)), directory / STATE_NAME)
+        write_table(encode_arrays(call_fit(step, batch, kind, upstream)), directory / STATE_NAME)
         training = {
             "ink_digest": [sketch.compute_ink_digest() for sketch in sketches],
             "writer_id": pa.array([sketch.writer_id for sketch in sketches], pa.string()),
@@ -80,8 +87,7 @@ def transform_batch(
 
         def transform_subset(indices: Sequence[int]) -> pa.Table:
             subset = [visible[index] for index in indices]
-            return step.transform(
-                replace(options, sketches=subset, tables=source.load_tables(indices), states=states)
-            )
+            batch = replace(options, sketches=subset, tables=source.load_tables(indices), states=states)
+            return call_transform(step, batch, kind)
 
         write_rows(writer, step.name, digests, source.get_failures(), transform_subset)

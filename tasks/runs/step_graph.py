@@ -11,7 +11,7 @@ import numpy as np
 
 from sketchrec.learning.folds import Fold
 from sketchrec.learning.visibility import Visibility
-from sketchrec.step import Batch, FittedStep, Method, Step
+from sketchrec.step import Batch, FittedStep, Method, Purpose, Step
 from tasks.runs.plan import Plan
 from tasks.storage.catalog import Catalog
 from tasks.storage.keys import CacheKey, hash_value
@@ -76,7 +76,7 @@ class StepGraph:
                     fit_nodes[step.name] = self._add_fit_node(step, fold, fit_nodes)
             if plan.is_evaluation:
                 self.predictions.append(
-                    self._add_transform_nodes(method.output_step_names, fold.test, False, fit_nodes)
+                    self._add_transform_nodes(method.output_step_names, fold.test, "test", fit_nodes)
                 )
 
         @cache
@@ -95,7 +95,10 @@ class StepGraph:
         values = {
             "steps": {name: node.cache_key.name for name, node in inputs.items()},
             "kind": self.method.kind,
-            **{name: getattr(options, name) for name in ("is_training", "symmetry", "box_margin", "seed")},
+            **{
+                name: getattr(options, name)
+                for name in ("is_training", "is_preliminary", "symmetry", "box_margin", "seed")
+            },
         }
         modules = (JOB_MODULE, type(step).__module__)
         return CacheKey(stage, modules, step.model_dump(mode="json"), values | other)
@@ -105,23 +108,23 @@ class StepGraph:
         return {step.name: fit_nodes[step.name] for step in lineage if step.name in fit_nodes}
 
     def _add_fit_node(self, step: FittedStep, fold: Fold, fit_nodes: dict[str, FitNode]) -> FitNode:
-        indices, options, has_training_rows = self.visibility.get_fit_input(step, fold.is_calibration)
+        indices, options, purpose = self.visibility.get_fit_input(step, fold.is_calibration)
         rows = fold.training[indices]
-        lineage = self._add_transform_nodes(step.inputs, rows, has_training_rows, fit_nodes)
-        inputs = {name: lineage[name] for name in step.inputs}
+        lineage = self._add_transform_nodes(step.list_all_inputs(), rows, purpose, fit_nodes)
+        inputs = {name: lineage[name] for name in step.list_all_inputs()}
         training = self.catalog.table.select(["digest", "writer_id"]).take(rows).to_pydict()
         sketches = hash_value([training, options.is_calibration.tolist()])
         cache_key = self._build_key(f"{step.name}.fit", step, options, inputs, sketches=sketches)
         return FitNode(cache_key, options, inputs, self._select_states(step.name, fit_nodes), rows)
 
     def _add_transform_nodes(
-        self, names: Sequence[str], rows: np.ndarray, has_training_rows: bool, fit_nodes: dict[str, FitNode]
+        self, names: Sequence[str], rows: np.ndarray, purpose: Purpose, fit_nodes: dict[str, FitNode]
     ) -> dict[str, TransformNode]:
         """Require `rows` of the steps `names` and of their upstream steps, and return their nodes."""
         lineage: dict[str, TransformNode] = {}
         for step in self.method.get_lineage(names):
-            options = self.visibility.get_transform_options(step, has_training_rows)
-            inputs = {name: lineage[name] for name in step.inputs}
+            options = self.visibility.get_transform_options(step, purpose)
+            inputs = {name: lineage[name] for name in step.list_all_inputs()}
             state = fit_nodes[step.name].name if step.name in fit_nodes else None
             cache_key = self._build_key(step.name, step, options, inputs, state=state)
             states = self._select_states(step.name, fit_nodes)

@@ -43,7 +43,8 @@ class StepStage(Stage):
         return get_step_graph(self.plan, self.method)
 
     def requires(self) -> list[Stage]:
-        inputs = self.graph.method.steps[self.step_name].inputs
+        step = self.graph.method.steps[self.step_name]
+        inputs = step.inputs or step.list_all_inputs()
         return [TRANSFORM_STAGES[name](self.plan, self.method) for name in inputs] or [SplitFolds(self.plan)]
 
     def list_upstream(self, node: TransformNode | FitNode) -> list[str]:
@@ -79,6 +80,8 @@ class FitStage(StepStage):
         plan, locator = self.plan, InputLocator(self.graph)
         step = cast(FittedStep, self.graph.method.steps[self.step_name])
         fit_nodes = {fit_node.name: fit_node for fit_node in self.get_fit_nodes() if fit_node.name in missing}
+        method = self.graph.method
+        upstream = method.get_lineage(step.list_all_inputs())
         thread_count = 1 if plan.dask_scheduler else max(1, plan.process_count // len(fit_nodes))
         jobs = []
         for name, fit_node in fit_nodes.items():
@@ -87,7 +90,20 @@ class FitStage(StepStage):
             )
             source = locator.locate_input(fit_node, fit_node.rows.tolist())
             options = replace(fit_node.options, thread_count=thread_count)
-            jobs.append(Job(partial(fit_step, plan.get_artifact(name), record, step, source, options)))
+            jobs.append(
+                Job(
+                    partial(
+                        fit_step,
+                        plan.get_artifact(name),
+                        record,
+                        step,
+                        method.kind,
+                        upstream,
+                        source,
+                        options,
+                    )
+                )
+            )
         run_jobs(
             plan, f"{self.method}: {self.step_name}.fit", "folds", self.get_cache_keys()[0].modules, jobs
         )

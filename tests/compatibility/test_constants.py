@@ -6,10 +6,11 @@ from importlib import import_module
 import numpy as np
 import pytest
 from pydantic import create_model
+from threadpoolctl import threadpool_limits
 
 from sketchrec import Sketch, load_corpus
 from sketchrec.detectors.window import scanning
-from sketchrec.geometry.scale import UnitConstants
+from sketchrec.geometry.unit import UnitConstants
 from sketchrec.io.models.model_file import read_model
 from sketchrec.learning.visibility import get_visible_sketches
 from sketchrec.registry import METHOD_MODULES, get_method
@@ -71,6 +72,7 @@ def iterate_changes(constants, factor):
 
 
 @pytest.mark.parametrize("name", METHODS)
+@threadpool_limits.wrap(1)
 def test_every_stored_constant_is_read(name, sketches):
     model = read_model(FIXTURES / f"{name}.model")
     # Open and elongated ellipses reach the tests of closure and of the corner count.
@@ -99,4 +101,7 @@ def test_every_stored_constant_is_read(name, sketches):
                             if not table.equals(tables[step.name]):
                                 effective_names.add(key)
     # The hidden sizes determine the layout of the state only.
-    assert names and names - effective_names <= {("window_refinement", "hidden_sizes")}
+    # A released model cuts no lines, and its scores of foreign ink are uniform.
+    unused = {"hidden_sizes", "contact_distance", "lead_length", "spread_count", "spread_distance"}
+    unused |= {"neighbor_count", "page_fraction"} if name == "window" else set()
+    assert names and {constant for _, constant in names - effective_names} <= unused

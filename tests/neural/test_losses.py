@@ -17,7 +17,10 @@ SMOOTHED_TARGETS = np.array([[0.1, 0.1, 0.8], [0.8, 0.1, 0.1]])
     ("compute_gradient", "compute_likelihoods"),
     [
         (lambda x: compute_cross_entropy_gradient(x, TARGETS), lambda x: TARGETS * log_softmax(x, 1) / 2),
-        (lambda x: compute_label_gradient(x, [2, 0], 0.3), lambda x: SMOOTHED_TARGETS * log_softmax(x, 1)),
+        (
+            lambda x: compute_label_gradient(x, np.eye(3, dtype=bool)[[2, 0]], 0.3),
+            lambda x: SMOOTHED_TARGETS * log_softmax(x, 1),
+        ),
         (
             lambda x: compute_binary_gradient(x, TARGETS),
             lambda x: TARGETS * log_expit(x) + (1 - TARGETS) * log_expit(-x),

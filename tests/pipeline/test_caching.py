@@ -12,7 +12,7 @@ def test_exactly_the_affected_stages_run_again(tmp_path, probe_project):
     project = shutil.copytree(probe_project, tmp_path / "project")
     workspace = Workspace(tmp_path, project)
     workspace.write_corpus()
-    all_stages = {"ingest", "folds", "strokes", "extents"} | AFTER_FEATURES
+    all_stages = {"ingest", "folds", "ink", "strokes", "extents"} | AFTER_FEATURES
     assert list_computed_stages(workspace.run_task(*EVALUATE)) == all_stages
     first_results = workspace.read_results("out")
 

@@ -30,7 +30,9 @@ from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.compilation import compile_kernel
 
 SCHEMA = pa.schema([("segments", pa.list_(pa.int32())), ("cost", pa.float32())])
-TRAINING_ROUND_COUNT = 3
+TRAINING_ROUND_COUNT = 2
+# A writer may use this many more strokes for a symbol than any training writer.
+SPARE_SEGMENT_COUNT = 4
 
 
 class CandidateConstants(NamedTuple):
@@ -207,7 +209,7 @@ class CandidateProposal(FittedStep):
             np.bincount(segments.assign_symbols(sketch.symbols) + 1)[1:].max(initial=1)
             for segments, sketch in zip(iterate_segments(batch), batch.sketches, strict=True)
         )
-        return {"size_limit": np.array(int(self.size_factor * largest_size) + 1)}
+        return {"size_limit": np.array(int(self.size_factor * largest_size) + SPARE_SEGMENT_COUNT)}
 
     def propose_groups(self, costs: Costs, size_limit: int) -> dict[Group, float]:
         count = len(costs.segment_costs)

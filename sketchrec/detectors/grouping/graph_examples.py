@@ -1,5 +1,6 @@
 """The training examples of the graph network: labelled graphs of about equal size."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import batched
 from typing import NamedTuple
@@ -7,37 +8,25 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.spatial import KDTree
 
-from sketchrec.detectors.grouping.neighbors import Graph
+from sketchrec.detectors.grouping.neighbors import Graph, iterate_graphs
 from sketchrec.detectors.grouping.segments import Segments
+from sketchrec.detectors.grouping.training_set import TrainingSet
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.sketch import Sketch
 
 # One optimizer step takes one example. Small examples waste time on overhead, and large ones give few steps.
 MERGED_EDGE_COUNT = 600
 MERGED_EXAMPLE_COUNT = 200
 EDGE_COUNT_LIMIT = 3000
+# The fraction of the optimizer steps that take a generated page.
+GENERATED_FRACTION = 0.4
 
 
 class GraphExample(NamedTuple):
-    """A graph with, per segment, the index of its symbol (-1 for background) and of its class."""
+    """A graph with, per segment, the index of its symbol (-1 for background) and its `LabelTable` row."""
 
     graph: Graph
     symbol_indices: np.ndarray
-    class_indices: np.ndarray
-
-
-def label_graph(
-    graph: Graph, sketch: Sketch, classes: list[str], background_classes: list[str]
-) -> GraphExample:
-    """Number the classes in the order `classes`, `background_classes`, unlabelled ink."""
-    indices = graph.segments.assign_symbols([*sketch.symbols, *sketch.background])
-    class_indices = [
-        *(classes.index(symbol.label) for symbol in sketch.symbols),
-        *(len(classes) + background_classes.index(symbol.label) for symbol in sketch.background),
-        len(classes) + len(background_classes),
-    ]
-    symbol_indices = np.where(indices < len(sketch.symbols), indices, -1)
-    return GraphExample(graph, symbol_indices, np.array(class_indices)[indices])
+    label_rows: np.ndarray
 
 
 def split_example(example: GraphExample) -> list[GraphExample]:
@@ -52,7 +41,7 @@ def split_example(example: GraphExample) -> list[GraphExample]:
     selections = (np.flatnonzero(parts == part) for part in np.unique(parts))
     return [
         GraphExample(
-            graph.select_segments(indices), example.symbol_indices[indices], example.class_indices[indices]
+            graph.select_segments(indices), example.symbol_indices[indices], example.label_rows[indices]
         )
         for indices in selections
     ]
@@ -60,7 +49,7 @@ def split_example(example: GraphExample) -> list[GraphExample]:
 
 def merge_examples(examples: Sequence[GraphExample]) -> GraphExample:
     """Return the disjoint union of the graphs. No edge joins two of them, so symbol indices may repeat."""
-    graphs, symbol_indices, class_indices = zip(*examples, strict=True)
+    graphs, symbol_indices, label_rows = zip(*examples, strict=True)
     parts = [graph.segments for graph in graphs]
     first_segments = compute_offsets([len(part) for part in parts])
     spans = np.concatenate([part.spans for part in parts])
@@ -75,7 +64,7 @@ def merge_examples(examples: Sequence[GraphExample]) -> GraphExample:
     sources = np.concatenate([graph.sources for graph in graphs]) + shifts
     targets = np.concatenate([graph.targets for graph in graphs]) + shifts
     return GraphExample(
-        Graph(segments, sources, targets), np.concatenate(symbol_indices), np.concatenate(class_indices)
+        Graph(segments, sources, targets), np.concatenate(symbol_indices), np.concatenate(label_rows)
     )
 
 
@@ -85,3 +74,36 @@ def resize_examples(examples: Sequence[GraphExample]) -> list[GraphExample]:
     edge_count = np.mean([len(part.graph.sources) for part in parts]) + 1
     batch_size = max(min(round(MERGED_EDGE_COUNT / edge_count), len(parts) // MERGED_EXAMPLE_COUNT), 1)
     return [merge_examples(batch) for batch in batched(parts, batch_size, strict=False)]
+
+
+class ExampleSet(NamedTuple):
+    items: list[GraphExample]
+    is_generated: np.ndarray
+    is_held_out: np.ndarray
+
+    def sample_order(self, count: int, held_out_weight: float, generator: np.random.Generator) -> np.ndarray:
+        """Return `count` indices in random order, each within 1 of its expected number of times."""
+        weights = np.where(self.is_held_out, held_out_weight, 1.0)
+        totals = np.bincount(self.is_generated, weights, 2)
+        fractions = np.array([1 - GENERATED_FRACTION, GENERATED_FRACTION]) / np.maximum(totals, 1)
+        bounds = np.cumsum(weights * fractions[self.is_generated.astype(int)])
+        return generator.permutation(
+            bounds.searchsorted((np.arange(count) + generator.random()) / count * bounds[-1], "right")
+        )
+
+
+def collect_examples(training: TrainingSet) -> ExampleSet:
+    """Label the graphs, and resize them within the groups that are sampled alike."""
+    graphs = (
+        pair for batch in training.batches for pair in zip(iterate_graphs(batch), batch.sketches, strict=True)
+    )
+    groups = defaultdict(list)
+    for (graph, sketch), is_foreign, *flags in zip(
+        graphs, training.is_foreign, training.is_generated, training.is_held_out, strict=True
+    ):
+        groups[tuple(flags)].append(
+            GraphExample(graph, *training.labels.label_segments(graph.segments, sketch, is_foreign))
+        )
+    rows = [(example, *flags) for flags, group in groups.items() for example in resize_examples(group)]
+    items, is_generated, is_held_out = zip(*rows, strict=True)
+    return ExampleSet(list(items), np.array(is_generated), np.array(is_held_out))

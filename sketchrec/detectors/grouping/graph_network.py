@@ -44,6 +44,7 @@ def list_layers[Axis](
         "node_output": (2 * width, class_count),
         "edge_hidden": (width, width),
         "edge_output": (width, 1),
+        "foreign_output": (width, 1),
     }
     for layer in range(layer_count):
         shapes[f"endpoint_{layer}"] = (width, 2 * width)
@@ -107,8 +108,9 @@ def apply_symmetric_head(edges: Tensor, graph: GraphInput, *layers: str) -> Tens
     return gather_rows(apply_perceptron(pairs, *layers), pair_indices)
 
 
-def classify_graph(tape: Tape, graph: GraphInput, sum_weight: float) -> tuple[Tensor, Tensor]:
-    """Return class logits of shape (node_count, class_count), and one same-symbol logit per edge."""
+def classify_graph(tape: Tape, graph: GraphInput, sum_weight: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the nodes' class logits, the edges' same-symbol logits, and the nodes' logits of foreign ink."""
     nodes, edges = encode_graph(tape, graph, sum_weight)
     edge_logits = reshape_tensor(apply_symmetric_head(edges, graph, "edge_hidden", "edge_output"), -1)
-    return apply_perceptron(nodes, "node_hidden", "node_output"), edge_logits
+    foreign_logits = reshape_tensor(apply_linear(nodes, "foreign_output"), -1)
+    return apply_perceptron(nodes, "node_hidden", "node_output"), edge_logits, foreign_logits

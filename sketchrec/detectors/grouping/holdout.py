@@ -1,16 +1,28 @@
-"""The division of training sketches into those that fit the networks and those that calibrate the scores."""
+"""The division of training sketches into those that calibrate the scores and the others.
+
+The networks are trained in two phases. The first leaves out the held-out sketches and gives the preliminary
+networks, which the calibration scores. The second continues on all sketches and gives the final networks.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 
 import numpy as np
 
 from sketchrec.learning.grouped_split import shuffle_groups
+from sketchrec.neural.ensembles import stack_networks, unstack_networks
+from sketchrec.neural.tape import Network
 from sketchrec.sketch import Sketch
-from sketchrec.step import Batch
+from sketchrec.step import PRELIMINARY_PREFIX, Batch, State
 
 SUFFICIENT_SYMBOL_COUNT = 600
+# The length and the learning rate of the second phase, relative to the first.
+FINAL_PHASE_LENGTH = 0.25
+FINAL_PHASE_RATE = 0.35
+# In the second phase, a held-out example is sampled this many times as often as another one.
+HELD_OUT_WEIGHT = 4.0
 
 
 def select_held_out_sketches(calibration_sketches: Sequence[Sketch], seed: int) -> np.ndarray:
@@ -39,3 +51,17 @@ def select_fitting_sketches(batch: Batch) -> np.ndarray:
     return is_fitted | [
         any(symbol.label not in labels for symbol in sketch.symbols) for sketch in batch.sketches
     ]
+
+
+def train_ensemble(
+    batch: Batch, name: str, count: int, train: Callable[[np.random.Generator], tuple[Network, Network]]
+) -> State:
+    """Train `count` members. `train` returns one member's preliminary and final network."""
+    with ThreadPoolExecutor(batch.thread_count) as executor:
+        generators = [batch.create_generator(name, index) for index in range(count)]
+        preliminary, final = zip(*executor.map(train, generators), strict=True)
+    return stack_networks(final) | stack_networks(preliminary, PRELIMINARY_PREFIX)
+
+
+def get_networks(batch: Batch, name: str) -> list[Network]:
+    return unstack_networks(batch.states[name], PRELIMINARY_PREFIX if batch.is_preliminary else "")

@@ -14,11 +14,13 @@ from sketchrec.columns import decode_ragged, encode_ragged
 from sketchrec.detectors.grouping.segments import SAMPLE_COUNT, Segmentation, Segments, iterate_segments
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
 from sketchrec.geometry.ragged import expand_ranges
+from sketchrec.geometry.unit import SPECK_SIZE
 from sketchrec.step import Batch, Step
 from sketchrec.utils.compilation import compile_kernel
 from sketchrec.utils.ranks import rank_in_groups
 
 SCHEMA = pa.schema([("neighbors", pa.list_(pa.int32()))])
+SPECK_NEIGHBOR_COUNT = 2
 
 
 class ProbeConstants(NamedTuple):
@@ -45,6 +47,13 @@ class Graph:
     @cached_property
     def reverse_edges(self) -> np.ndarray:
         return np.argsort(self.targets, kind="stable")
+
+    @cached_property
+    def box_gaps(self) -> np.ndarray:
+        """Per edge, the distance along an axis between the boxes of its segments."""
+        first, second = (self.segments.boxes.take(ends, axis=0) for ends in (self.sources, self.targets))
+        gaps = np.maximum(first[:, :2] - second[:, 2:], second[:, :2] - first[:, 2:])
+        return np.maximum(gaps[:, 0], gaps[:, 1]).clip(0)
 
     def select_segments(self, indices: np.ndarray) -> Graph:
         """Return the subgraph of the segments `indices`, in that order. A stroke's segments stay adjacent."""
@@ -106,6 +115,10 @@ def connect_segments(segments: Segments, neighbor_count: int, constants: ProbeCo
     indices = np.arange(len(segments))
     if len(segments) < 2:
         return Graph(segments, indices[:0], indices[:0])
+    is_speck = ~segments.is_cut.any(axis=1) & (
+        np.hypot(*(segments.boxes[:, 2:] - segments.boxes[:, :2]).T) < SPECK_SIZE
+    )
+    is_speck &= not is_speck.all()
     probe_counts = np.ceil(segments.lengths / constants.probe_spacing)
     probe_counts = probe_counts.clip(1, constants.segment_probe_limit).astype(np.int64)
     probe_segments = np.repeat(indices, probe_counts)
@@ -113,8 +126,9 @@ def connect_segments(segments: Segments, neighbor_count: int, constants: ProbeCo
     probes = segments.interpolate_points(probe_segments, fractions).view(np.float64).reshape(-1, 2)
     # The offsets separate coincident probes, on which a k-d tree degenerates to a linear search.
     probes[:, 0] += 1e-10 * np.arange(len(probes))
-    query_count = min(max(constants.probe_neighbor_count, neighbor_count), len(probes))
-    nearest = KDTree(probes).query(probes, query_count)[1]
+    indexed = np.flatnonzero(~is_speck[probe_segments])
+    query_count = min(max(constants.probe_neighbor_count, neighbor_count), len(indexed))
+    nearest = indexed[KDTree(probes[indexed]).query(probes, range(1, query_count + 1))[1]]
     continued = np.flatnonzero(segments.is_cut[:, 1])
     pool = build_graph(
         segments,
@@ -129,6 +143,8 @@ def connect_segments(segments: Segments, neighbor_count: int, constants: ProbeCo
     gaps = np.minimum(gaps, gaps[reverse])
     offsets = segments.samples[targets, contacts[reverse]] - segments.samples.mean(axis=1)[sources]
     quadrants = 2 * (offsets.real > offsets.imag) + (offsets.real > -offsets.imag)
+    # Specks rank last, and only choose neighbors themselves.
+    gaps[is_speck[targets]] = distances[is_speck[targets]] = np.inf
     is_kept = (
         (rank_in_groups(sources, gaps) < neighbor_count)
         | (rank_in_groups(sources, distances[:, 0]) < 2)
@@ -136,6 +152,9 @@ def connect_segments(segments: Segments, neighbor_count: int, constants: ProbeCo
         | (rank_in_groups(sources, distances.mean(axis=1)) < 2)
         | (rank_in_groups(4 * sources + quadrants, gaps) < 1)
         | (segments.is_cut[sources, 1] & (targets == sources + 1))
+    )
+    is_kept = np.where(
+        is_speck[sources], rank_in_groups(sources, gaps) < SPECK_NEIGHBOR_COUNT, is_kept & ~is_speck[targets]
     )
     return build_graph(segments, sources[is_kept], targets[is_kept])
 

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from schemas.tables import BOX_FIELDS, SPANS
 from sketchrec.columns import decode_matrix, encode_matrix
-from sketchrec.detectors.grouping.affinities import AffinityEstimation, iterate_segment_probabilities
+from sketchrec.detectors.grouping.affinities import AffinityEstimation
 from sketchrec.detectors.grouping.candidates import CandidateProposal
 from sketchrec.detectors.grouping.holdout import select_held_out_sketches
 from sketchrec.detectors.grouping.membership import (
@@ -29,10 +29,12 @@ from sketchrec.step import Batch, FittedStep, State, StateLayout
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Weights of: 1, the shape classifier's logit, the candidate's cost, and the best class's log-probability.
-WHOLE_STROKE_PRIOR = Prior((1.0, 0.7, -1.5, 1.5), (1.0, 0.1, 0.3, 0.3))
+# Weights of: 1, the shape classifier's logit, the candidate's cost, the best class's log-probability, and
+# the mean log-probabilities that its segments are part of a symbol and that they are familiar. Held-out
+# sketches have too little foreign ink to fit the last two.
+WHOLE_STROKE_PRIOR = Prior((1.0, 0.7, -1.5, 1.5, 0.25, 2.2), (1.0, 0.1, 0.3, 0.3, 0.0, 0.0))
 # Soft targets hardly tell near-duplicates apart, which is the cost's purpose here, so its weight is fixed.
-SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5), (0.3, 0.03, 0.0, 0.3))
+SPLIT_STROKE_PRIOR = Prior((0.0, 0.65, -0.15, 1.5, 0.25, 2.2), (0.3, 0.03, 0.0, 0.3, 0.0, 0.0))
 
 
 class ScoreConstants(NamedTuple):
@@ -70,28 +72,32 @@ class CandidateScoring(FittedStep):
     constants: ScoreConstants = ScoreConstants()
 
     def iterate_features(self, batch: Batch) -> Iterator[CandidateFeatures]:
-        for segments, segment_probabilities, candidates, shapes in zip(
+        for segments, estimates, candidates, shapes in zip(
             iterate_segments(batch),
-            iterate_segment_probabilities(batch),
+            iterate_rows(batch, AffinityEstimation.name),
             iterate_rows(batch, CandidateProposal.name),
             iterate_rows(batch, ShapeClassification.name),
             strict=True,
         ):
             membership = decode_membership(candidates, len(segments))
-            weighted_logs = (
-                np.log(segment_probabilities[:, :-1] + self.constants.probability_floor)
-                * segments.weights[:, None]
+            classes, floor = decode_matrix(estimates["class_probabilities"]), self.constants.probability_floor
+            values = np.column_stack(
+                [np.log(classes[:, :-1] + floor), classes[:, -1], estimates["foreign_score"]]
             )
-            segment_logs = (membership @ weighted_logs) / (membership @ segments.weights)[:, None]
+            means = (membership @ (values * segments.weights[:, None])) / (membership @ segments.weights)[
+                :, None
+            ]
             shape_probabilities = decode_matrix(shapes["class_probabilities"]).astype(np.float64)
             probabilities = compute_softmax(
-                np.log(shape_probabilities[:, :-1]) + self.segment_class_weight * segment_logs
+                np.log(shape_probabilities[:, :-1]) + self.segment_class_weight * means[:, :-2]
             )
             features = [
                 np.ones(len(candidates)),
                 np.log(shape_probabilities[:, :-1].sum(axis=1) / shape_probabilities[:, -1]),
                 candidates["cost"].to_numpy(),
                 np.log(probabilities.max(axis=1)),
+                np.log(1 - means[:, -2] + floor),
+                np.log(1 - means[:, -1] + floor),
             ]
             yield CandidateFeatures(segments, membership, probabilities, np.column_stack(features))
 
@@ -109,6 +115,9 @@ class CandidateScoring(FittedStep):
             )
             features.append(candidates.features)
         prior = SPLIT_STROKE_PRIOR if splits_strokes else WHOLE_STROKE_PRIOR
+        if not batch.states[Segmentation.name]["has_background"]:
+            # All ink is then some symbol, and foreign ink only lowers the confidence of its sketch.
+            prior = prior._replace(means=(*prior.means[:-1], 0.0))
         weights = fit_logistic_weights(np.concatenate(features), np.concatenate(targets), prior)
         return {"weights": weights}
 

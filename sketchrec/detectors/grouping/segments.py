@@ -18,24 +18,34 @@ from sketchrec.columns import (
     encode_ragged,
     encode_spans,
 )
+from sketchrec.detectors.grouping.cuts import find_smooth_cuts
 from sketchrec.detectors.rows import concatenate_rows, iterate_rows
+from sketchrec.detectors.units import UnitEstimation, iterate_frames
 from sketchrec.geometry.boxes import reduce_boxes
 from sketchrec.geometry.ragged import compute_offsets, expand_ranges
-from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.geometry.simplification import compute_significance
+from sketchrec.learning.conflicts import detect_background
 from sketchrec.sketch import Sketch, Symbol
 from sketchrec.step import Batch, FittedStep, State, StateLayout
+from sketchrec.utils.ranks import rank_in_groups
 
 SCHEMA = pa.schema([*BOX_FIELDS, ("spans", SPANS), ("outline", pa.list_(pa.float32()))])
 SAMPLE_COUNT = 17
 # In the sketch's unit. It keeps the squared distances to an outlier finite in float32.
 COORDINATE_LIMIT = 1e5
+# A stroke keeps this many vertices at most, which bounds the time that a scribble takes.
+VERTEX_LIMIT = 1000
+# Lines and curves are cut too if this fraction of the labels' cuts is farther than this from a corner.
+SMOOTH_END_FRACTION = 0.15
+CORNER_DISTANCE = 0.15
 
 
 class SegmentConstants(NamedTuple):
-    unit: UnitConstants = UnitConstants()
-    # In the sketch's unit.
-    outline_tolerance: float = 0.015
+    # In the sketch's unit. It exceeds the steps of a pixel grid, which the networks would take for evidence.
+    outline_tolerance: float = 0.025
+    # A line or curve is cut where another stroke ends this close to it, and after a lead of this length.
+    contact_distance: float = 0.06
+    lead_length: float = 0.2
 
 
 @dataclass(frozen=True)
@@ -117,11 +127,28 @@ class Segments:
         return point_symbols[(point_offsets[:-1] + point_offsets[1:]) // 2]
 
 
-def split_strokes(sketch: Sketch, corner_tolerance: float, constants: SegmentConstants) -> Segments:
-    """Split strokes at the vertices of their simplification. An infinite tolerance keeps them whole."""
-    points = normalize_points(sketch, constants.unit).points.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT)
+def split_strokes(
+    sketch: Sketch,
+    points: np.ndarray,
+    corner_tolerance: float,
+    constants: SegmentConstants,
+    cuts_lines: bool = False,
+) -> Segments:
+    """Split strokes at corners. An infinite tolerance keeps them whole.
+
+    `points` are the sketch's points in length units. `cuts_lines` adds the cuts of `find_smooth_cuts`.
+    """
+    points = points.clip(-COORDINATE_LIMIT, COORDINATE_LIMIT)
     offsets = sketch.stroke_offsets
     significance = compute_significance(points, offsets, min(constants.outline_tolerance, corner_tolerance))
+    if np.count_nonzero(significance) > VERTEX_LIMIT:
+        vertices = np.flatnonzero(significance)
+        ranks = rank_in_groups(offsets.searchsorted(vertices, "right"), -significance[vertices])
+        significance[vertices[ranks >= VERTEX_LIMIT]] = 0
+    if cuts_lines and len(points):
+        is_corner = significance > corner_tolerance
+        cuts = find_smooth_cuts(points, offsets, is_corner, constants.contact_distance, constants.lead_length)
+        significance[cuts] = np.inf
     is_start = significance > corner_tolerance
     is_start[offsets[1:] - 1] = False
     is_start[offsets[:-1]] = True
@@ -146,12 +173,17 @@ def iterate_segments(batch: Batch) -> Iterator[Segments]:
 
 
 class Segmentation(FittedStep):
-    """Split strokes at corners if the training labels split strokes, and otherwise keep them whole."""
+    """Split strokes if the training labels split strokes, and otherwise keep them whole."""
 
     name = "segments"
     fit_task_family = "FitSegmentation"
     task_family = "SegmentStrokes"
-    state_layout: ClassVar[StateLayout] = {"splits_strokes": (np.bool_, ())}
+    inputs = (UnitEstimation.name,)
+    state_layout: ClassVar[StateLayout] = {
+        "splits_strokes": (np.bool_, ()),
+        "cuts_lines": (np.bool_, ()),
+        "has_background": (np.bool_, ()),
+    }
 
     corner_tolerance: float = Field(
         0.07, gt=0, description="Douglas-Peucker tolerance for corners, in the sketch's length unit."
@@ -171,13 +203,38 @@ class Segmentation(FittedStep):
             for symbol in sketch.symbols:
                 strokes, starts, stops = symbol.spans.T
                 is_partial.append((stops - starts < point_counts[strokes]).any())
-        return {"splits_strokes": np.array(np.mean(is_partial) > self.partial_symbol_share)}
+        splits_strokes = np.mean(is_partial) > self.partial_symbol_share
+        return {
+            "splits_strokes": np.array(splits_strokes),
+            "cuts_lines": np.array(splits_strokes and self.measure_smooth_ends(batch) > SMOOTH_END_FRACTION),
+            "has_background": np.array(detect_background(batch.sketches)),
+        }
+
+    def measure_smooth_ends(self, batch: Batch) -> float:
+        """Return the fraction of the points at which a symbol ends within a stroke that are at no corner."""
+        distances = []
+        for sketch, frame in zip(batch.sketches, iterate_frames(batch), strict=True):
+            offsets, spans = (
+                sketch.stroke_offsets,
+                split_strokes(sketch, frame.points, self.corner_tolerance, self.constants).spans,
+            )
+            corners = np.union1d(offsets[spans[:, 0]] + spans[:, 1], offsets[1:] - 1)
+            limits = [offsets[symbol.spans[:, :1]] + symbol.spans[:, 1:] for symbol in sketch.symbols]
+            ends = np.setdiff1d(np.concatenate([np.zeros((0, 2), int), *limits]), offsets)
+            adjacent = corners[np.searchsorted(corners, ends)[:, None] - np.arange(2)]
+            distances.append(
+                np.linalg.norm(frame.points[adjacent] - frame.points[ends, None], axis=2).min(axis=1)
+            )
+        return float(np.mean(np.concatenate(distances) > CORNER_DISTANCE))
 
     def transform(self, batch: Batch) -> pa.Table:
-        tolerance = self.corner_tolerance if batch.states[self.name]["splits_strokes"] else np.inf
+        state = batch.states[self.name]
+        tolerance = self.corner_tolerance if state["splits_strokes"] else np.inf
         tables = []
-        for sketch in batch.sketches:
-            segments = split_strokes(sketch, tolerance, self.constants)
+        for sketch, frame in zip(batch.sketches, iterate_frames(batch), strict=True):
+            segments = split_strokes(
+                sketch, frame.points, tolerance, self.constants, bool(state["cuts_lines"])
+            )
             outlines = segments.vertices.astype(np.float32).ravel()
             tables.append(
                 {

@@ -6,6 +6,7 @@ import pyarrow as pa
 from schemas.tables import BOX_COLUMNS
 from sketchrec.columns import decode_matrix, encode_labels
 from sketchrec.detectors.window.encoding import get_training_labels
+from sketchrec.detectors.window.generated import generate_batch
 from sketchrec.learning.svm import SVM_LAYOUT, SvmParameters, compute_probabilities, fit_svm
 from sketchrec.step import Batch, FittedStep, State
 
@@ -16,13 +17,15 @@ class WindowClassifier(SvmParameters, FittedStep):
     name = "window_svm"
     fit_task_family = "TrainWindowSvm"
     task_family = "ClassifyWindows"
-    inputs = ("windows", "window_codebook")
-    fit_subset = "fit"
+    inputs = ("units", "windows", "window_codebook")
     state_layout = SVM_LAYOUT
 
     def fit(self, batch: Batch) -> State:
-        features = decode_matrix(batch.tables["window_codebook"]["features"])
-        labels = get_training_labels(batch.tables["windows"])
+        batches = batch, generate_batch(batch, self.name)
+        features = np.concatenate(
+            [decode_matrix(part.tables["window_codebook"]["features"]) for part in batches]
+        )
+        labels = np.concatenate([get_training_labels(part.tables["windows"]) for part in batches])
         return fit_svm(features, labels, np.zeros(len(labels), bool), self, batch.create_generator(self.name))
 
     def transform(self, batch: Batch) -> pa.Table:

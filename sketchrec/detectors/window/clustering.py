@@ -28,7 +28,10 @@ class WindowClustering(Step):
 
     name = "window_clusters"
     task_family = "ClusterWindows"
-    inputs = ("window_svm",)
+    inputs = (
+        "units",
+        "window_svm",
+    )
 
     seed_overlap: float = Field(
         0.05,

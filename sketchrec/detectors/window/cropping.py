@@ -7,6 +7,7 @@ import numpy as np
 from sketchrec.geometry.ragged import SymbolInk, compute_offsets, expand_ranges
 from sketchrec.geometry.range_search import PointIndex
 from sketchrec.geometry.resampling import resample_strokes
+from sketchrec.geometry.stroke_measures import measure_strokes
 from sketchrec.utils.compilation import compile_kernel
 
 # Lengths in symbol sizes. A longer step between two points is an outlier, and ends the stroke.
@@ -33,10 +34,15 @@ class IndexedInk(NamedTuple):
 
     @classmethod
     def from_resampled_strokes(
-        cls, points: np.ndarray, stroke_offsets: np.ndarray, symbol_size: float, spacing: float
+        cls,
+        points: np.ndarray,
+        stroke_offsets: np.ndarray,
+        symbol_size: float,
+        spacing: float,
+        speck_size: float = 0.0,
     ) -> Self:
         """Index points at `spacing`, so that a box cuts a stroke at its edge at any sampling rate."""
-        ink = resample_sketch(points, stroke_offsets, symbol_size, spacing)
+        ink = resample_sketch(points, stroke_offsets, symbol_size, spacing, speck_size)
         return cls.from_strokes(ink.points, ink.stroke_offsets, symbol_size)
 
     def find_runs(
@@ -63,13 +69,23 @@ class IndexedInk(NamedTuple):
 
 
 def resample_sketch(
-    points: np.ndarray, stroke_offsets: np.ndarray, symbol_size: float, spacing: float
+    points: np.ndarray,
+    stroke_offsets: np.ndarray,
+    symbol_size: float,
+    spacing: float,
+    speck_size: float = 0.0,
 ) -> SymbolInk:
-    """Resample all strokes at `spacing` symbol sizes, without the steps that exceed `STEP_LIMIT`."""
+    """Resample all strokes at `spacing` symbol sizes, without the steps that exceed `STEP_LIMIT`.
+
+    Strokes with a diagonal below `speck_size` are left out, unless there are no others.
+    """
     steps = np.abs(np.diff(points, axis=0))
     breaks = np.flatnonzero(np.maximum(steps[:, 0], steps[:, 1]) > STEP_LIMIT * symbol_size) + 1
     offsets = np.union1d(stroke_offsets, breaks)
-    ink = SymbolInk(points, offsets, np.array([0, len(offsets) - 1]))
+    ink = SymbolInk(points, offsets, np.arange(len(offsets)))
+    if len(lines := np.flatnonzero(measure_strokes(points, offsets).diagonals >= speck_size)):
+        ink = ink.select_symbols(lines)
+    ink = ink._replace(symbol_offsets=np.array([0, ink.symbol_count]))
     return resample_strokes(ink, spacing * symbol_size, int(SKETCH_LENGTH_LIMIT / spacing) + 1)
 
 

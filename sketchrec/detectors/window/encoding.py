@@ -5,9 +5,8 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import decode_boxes, encode_matrix
-from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.cropping import IndexedInk
-from sketchrec.detectors.window.frames import normalize_boxes, normalize_sketch, transform_sketches
+from sketchrec.detectors.window.frames import iterate_framed_rows, transform_sketches
 from sketchrec.features.bullseye_table import build_bullseye_table
 from sketchrec.features.bullseyes import CHUNK_SYMBOL_COUNT, BullseyeParameters, extract_bullseyes
 from sketchrec.features.codebook import CODEBOOK_LAYOUT, CodebookParameters, fit_codebook, sample_by_class
@@ -25,8 +24,10 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
     name = "window_codebook"
     fit_task_family = "BuildWindowCodebook"
     task_family = "EncodeWindows"
-    inputs = ("windows",)
-    fit_subset = "fit"
+    inputs = (
+        "units",
+        "windows",
+    )
     state_layout = CODEBOOK_LAYOUT
 
     point_limit: int = Field(
@@ -37,13 +38,12 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
         generator = batch.create_generator(self.name)
         labels = get_training_labels(batch.tables["windows"])
         rows = sample_by_class(labels, self.sample_count, generator)
-        sample = Batch(batch.sketches, {"windows": batch.tables["windows"].take(rows)})
+        sample = Batch(batch.sketches, {**batch.tables, "windows": batch.tables["windows"].take(rows)})
         crops = []
-        for sketch, (windows,) in iterate_sketch_rows(sample, self.inputs):
+        for sketch, frame, (windows,) in iterate_framed_rows(sample, self.inputs):
             if len(windows):
-                frame = normalize_sketch(sketch, batch.states["windows"])
                 ink = index_sketch(batch, sketch, frame)
-                crops.append(ink.crop_ink(normalize_boxes(decode_boxes(windows), frame)))
+                crops.append(ink.crop_ink(frame.normalize_boxes(decode_boxes(windows))))
         joined = concatenate_ink(crops)
         return fit_codebook(build_bullseye_table(joined, self), joined, labels[rows], self, generator)
 
@@ -51,7 +51,7 @@ class WindowCodebook(BullseyeParameters, CodebookParameters, FittedStep):
         codewords = batch.states[self.name]["codewords"]
 
         def encode_sketch(sketch: Sketch, frame: NormalizedPoints, windows: pa.Table) -> pa.Table:
-            boxes = normalize_boxes(decode_boxes(windows), frame)
+            boxes = frame.normalize_boxes(decode_boxes(windows))
             features = np.empty((len(boxes), len(codewords)), np.float16)
             if len(boxes):
                 self.encode_windows(index_sketch(batch, sketch, frame), boxes, codewords, features)
@@ -74,8 +74,8 @@ def get_training_labels(windows: pa.Table) -> np.ndarray:
 
 
 def index_sketch(batch: Batch, sketch: Sketch, frame: NormalizedPoints) -> IndexedInk:
-    symbol_size, spacing = (float(batch.states["windows"][name]) for name in ("symbol_size", "point_spacing"))
-    return IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size, spacing)
+    sizes = (float(batch.states["windows"][name]) for name in ("symbol_size", "point_spacing", "speck_size"))
+    return IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, *sizes)
 
 
 def concatenate_ink(parts: list[SymbolInk]) -> SymbolInk:

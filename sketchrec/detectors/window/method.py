@@ -1,7 +1,9 @@
 """The `window` method: the sliding-window detector of Oltmans (2007), with box refinement."""
 
+from sketchrec.detectors.units import UnitEstimation
 from sketchrec.detectors.window.classification import WindowClassifier
 from sketchrec.detectors.window.clustering import WindowClustering
+from sketchrec.detectors.window.context import ContextEstimation
 from sketchrec.detectors.window.encoding import WindowCodebook
 from sketchrec.detectors.window.refinement import BoxRefinement
 from sketchrec.detectors.window.scanning import WindowScan
@@ -10,6 +12,15 @@ from sketchrec.step import Method
 
 METHOD = Method(
     "detection",
-    (WindowScan, WindowCodebook, WindowClassifier, WindowClustering, BoxRefinement, DetectionSelection),
+    (
+        UnitEstimation,
+        WindowScan,
+        WindowCodebook,
+        WindowClassifier,
+        WindowClustering,
+        BoxRefinement,
+        ContextEstimation,
+        DetectionSelection,
+    ),
     candidate_step=WindowClassifier.name,
 )

@@ -7,7 +7,6 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import decode_boxes, find_indices
-from sketchrec.detectors.rows import iterate_sketch_rows
 from sketchrec.detectors.window.box_model import BoxConstants, Views, decode_probabilities
 from sketchrec.detectors.window.box_training import BoxTrainer, Example
 from sketchrec.detectors.window.cropping import STEP_LIMIT, IndexedInk
@@ -15,12 +14,12 @@ from sketchrec.detectors.window.encoding import index_sketch
 from sketchrec.detectors.window.frames import (
     decode_ranked_boxes,
     get_symbol_boxes,
-    normalize_boxes,
-    normalize_sketch,
+    iterate_framed_rows,
     pad_boxes,
     restore_boxes,
     transform_sketches,
 )
+from sketchrec.detectors.window.generated import generate_batch
 from sketchrec.detectors.window.suppression import suppress_overlaps
 from sketchrec.geometry.range_search import find_best_overlaps
 from sketchrec.geometry.scale import NormalizedPoints
@@ -29,7 +28,7 @@ from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
 
-ROWS_PER_SYMBOL = 150
+ROWS_PER_SYMBOL = 250
 TRAINING_SKETCH_LIMIT = 300
 CHUNK_BOX_COUNT = 960
 
@@ -48,8 +47,7 @@ class BoxRefinement(FittedStep):
     name = "window_refinement"
     fit_task_family = "TrainBoxNetwork"
     task_family = "RefineBoxes"
-    inputs = ("window_svm", "window_clusters")
-    fit_subset = "fit"
+    inputs = ("units", "window_svm", "window_clusters")
 
     mode: Literal["regression", "none"] = Field(
         "regression", description="`none` keeps the box and score of each cluster, as the thesis does."
@@ -59,7 +57,7 @@ class BoxRefinement(FittedStep):
     )
     iteration_count: int = Field(3, ge=0, le=20, description="Regression steps for each box.")
     row_limit: int = Field(
-        120_000, ge=1000, description="Approximate limit of training rows over all epochs."
+        200_000, ge=1000, description="Approximate limit of training rows over all epochs."
     )
     constants: BoxConstants = BoxConstants()
 
@@ -71,18 +69,21 @@ class BoxRefinement(FittedStep):
             return {}
         state, generator = batch.states["windows"], batch.create_generator(self.name)
         symbol_size = float(state["symbol_size"])
-        items = [item for item in iterate_sketch_rows(batch, self.inputs) if item[0].symbols]
+        items = [
+            (*item, batch.box_margin) for item in iterate_framed_rows(batch, self.inputs) if item[0].symbols
+        ]
+        items = [items[index] for index in generator.permutation(len(items))[:TRAINING_SKETCH_LIMIT]]
+        symbol_count = sum(len(sketch.symbols) for sketch, *_ in items)
+        items += [(*item, 0.0) for item in iterate_framed_rows(generate_batch(batch, self.name), self.inputs)]
         examples, proposals = [], []
-        for index in generator.permutation(len(items))[:TRAINING_SKETCH_LIMIT]:
-            sketch, (windows, clusters) = items[index]
-            frame = normalize_sketch(sketch, state)
+        for sketch, frame, (windows, clusters), box_margin in items:
             labels = state["classes"].searchsorted([symbol.label for symbol in sketch.symbols])
-            boxes = get_symbol_boxes(sketch, frame, batch.box_margin)
+            boxes = get_symbol_boxes(sketch, frame, box_margin)
             # An outlier coordinate would make the size features of its symbol dominate their scale.
             is_usable = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) <= STEP_LIMIT * symbol_size
             examples.append(Example(index_sketch(batch, sketch, frame), boxes[is_usable], labels[is_usable]))
             proposals.append(self.find_starts(state, frame, windows, clusters).boxes)
-        row_count = min(self.row_limit, ROWS_PER_SYMBOL * sum(len(example.boxes) for example in examples))
+        row_count = min(self.row_limit, ROWS_PER_SYMBOL * symbol_count)
         is_dihedral = batch.symmetry == "dihedral"
         trainer = BoxTrainer(
             len(state["classes"]),
@@ -123,7 +124,7 @@ class BoxRefinement(FittedStep):
         self, state: State, frame: NormalizedPoints, windows: pa.Table, clusters: pa.Table
     ) -> Starts:
         """Return the mean box of each cluster and, for regression, the best of its distinct windows."""
-        boxes = normalize_boxes(decode_boxes(clusters), frame)
+        boxes = frame.normalize_boxes(decode_boxes(clusters))
         labels = find_indices(clusters["label"], state["classes"].tolist())
         cluster_indices = np.arange(len(boxes))
         if self.mode == "regression":

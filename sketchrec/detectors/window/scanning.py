@@ -8,20 +8,23 @@ import pyarrow as pa
 from pydantic import Field
 
 from sketchrec.columns import encode_labels
+from sketchrec.detectors.units import iterate_frames
 from sketchrec.detectors.window.cropping import IndexedInk, resample_sketch
 from sketchrec.detectors.window.frames import (
     get_symbol_boxes,
     pad_boxes,
     restore_boxes,
-    round_to_grid,
     transform_sketches,
 )
 from sketchrec.detectors.window.shapes import select_shapes
 from sketchrec.detectors.window.suppression import suppress_overlaps
-from sketchrec.errors import InputError
 from sketchrec.geometry.ragged import compute_offsets
 from sketchrec.geometry.range_search import find_best_overlaps
-from sketchrec.geometry.scale import NormalizedPoints, UnitConstants, normalize_points
+from sketchrec.geometry.scale import (
+    NormalizedPoints,
+    round_to_grid,
+)
+from sketchrec.geometry.stroke_measures import measure_strokes
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch, FittedStep, State, StateLayout
 from sketchrec.utils.chunks import iterate_chunks
@@ -31,6 +34,8 @@ from sketchrec.utils.ranks import rank_in_groups
 MINIMUM_SYMBOL_SIZE = 0.1
 # In symbol sizes: the spacing of the points that boxes crop.
 POINT_SPACING = 1 / 48
+# In symbol sizes. Smaller strokes are left out, unless a training symbol has no others.
+SPECK_LIMIT = 0.05
 CHUNK_WINDOW_COUNT = 4096
 # The training windows of a small corpus are limited by these rates, not by the totals.
 WINDOWS_PER_SYMBOL = 6.0
@@ -47,13 +52,13 @@ class WindowScan(FittedStep):
     name = "windows"
     fit_task_family = "SelectWindowShapes"
     task_family = "ScanWindows"
+    inputs = ("units",)
     samples_training_rows = True
-    fit_subset = "fit"
     state_layout: ClassVar[StateLayout] = {
         "classes": (np.str_, ("class",)),
-        "unit_constants": (np.float64, (len(UnitConstants._fields),)),
         "point_spacing": (np.float64, ()),
         "symbol_size": (np.float64, ()),
+        "speck_size": (np.float64, ()),
         "padding": (np.float64, ()),
         "shapes": (np.float64, ("shape", 2)),
         "windows_per_symbol": (np.float64, ("class",)),
@@ -84,17 +89,15 @@ class WindowScan(FittedStep):
     )
 
     def fit(self, batch: Batch) -> State:
-        unit_constants = UnitConstants()
-        boxes = np.concatenate(
-            [
-                get_symbol_boxes(sketch, normalize_points(sketch, unit_constants), batch.box_margin)
-                for sketch in batch.sketches
-            ]
-        )
-        if not len(boxes):
-            raise InputError("method 'window' found labelled symbols only in the calibration sketches")
+        items = list(zip(batch.sketches, iterate_frames(batch), strict=True))
+        boxes = np.concatenate([get_symbol_boxes(sketch, frame, batch.box_margin) for sketch, frame in items])
         sizes = boxes[:, 2:] - boxes[:, :2]
         symbol_size = max(float(np.median(np.hypot(*sizes.T))), MINIMUM_SYMBOL_SIZE)
+        speck_size = SPECK_LIMIT * symbol_size
+        for sketch, frame in items:
+            diagonals = measure_strokes(frame.points, sketch.stroke_offsets).diagonals
+            if any(diagonals[symbol.spans[:, 0]].max() < speck_size for symbol in sketch.symbols):
+                speck_size = 0.0
         sizes = batch.create_generator(self.name).permutation(sizes)
         if batch.symmetry == "dihedral":
             sizes = np.concatenate([sizes, sizes[:, ::-1]])
@@ -104,9 +107,9 @@ class WindowScan(FittedStep):
         background_count = min(self.background_window_count, BACKGROUND_WINDOWS_PER_SYMBOL * len(boxes))
         return {
             "classes": classes,
-            "unit_constants": np.array(unit_constants),
             "point_spacing": np.array(POINT_SPACING),
             "symbol_size": np.array(symbol_size),
+            "speck_size": np.array(speck_size),
             "padding": np.array(self.padding * symbol_size),
             "shapes": select_shapes(sizes + 2 * self.padding * symbol_size, self.shape_count),
             "windows_per_symbol": np.minimum(quotas / counts, WINDOWS_PER_SYMBOL),
@@ -130,12 +133,13 @@ class WindowScan(FittedStep):
     def scan_windows(self, state: State, sketch: Sketch, frame: NormalizedPoints) -> np.ndarray:
         """Return all windows of a sketch, by shape and then in stroke order."""
         symbol_size, spacing = float(state["symbol_size"]), float(state["point_spacing"])
-        centers = resample_sketch(frame.points, sketch.stroke_offsets, symbol_size, self.stride).points
+        strokes, speck_size = (frame.points, sketch.stroke_offsets), float(state["speck_size"])
+        centers = resample_sketch(*strokes, symbol_size, self.stride, speck_size).points
         corners = np.hstack([-state["shapes"], state["shapes"]]) / 2
         boxes = round_to_grid(corners[:, None] + np.tile(centers, 2)).reshape(-1, 4)
         rows = np.arange(len(boxes))
         boxes = boxes[suppress_overlaps(boxes, np.zeros_like(rows), self.overlap_limit) == rows]
-        ink = IndexedInk.from_resampled_strokes(frame.points, sketch.stroke_offsets, symbol_size, spacing)
+        ink = IndexedInk.from_resampled_strokes(*strokes, symbol_size, spacing, speck_size)
         required_count = max(round(self.minimum_ink / spacing), 1)
         point_counts = []
         for chunk in iterate_chunks(len(boxes), CHUNK_WINDOW_COUNT):

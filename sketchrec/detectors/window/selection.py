@@ -7,7 +7,8 @@ import pyarrow as pa
 from pydantic import Field
 
 from schemas.tables import BOX_COLUMNS
-from sketchrec.columns import decode_ragged, encode_alternatives, encode_ragged, encode_spans
+from sketchrec.columns import decode_boxes, decode_ragged, encode_alternatives, encode_ragged, encode_spans
+from sketchrec.detectors.window.context import WeightConstants, weigh_boxes
 from sketchrec.detectors.window.cropping import IndexedInk
 from sketchrec.detectors.window.frames import decode_ranked_boxes, pad_boxes, transform_sketches
 from sketchrec.detectors.window.suppression import suppress_overlaps
@@ -24,12 +25,12 @@ class SpanConstants(NamedTuple):
 
 
 class DetectionSelection(FittedStep):
-    """Keep the best of overlapping boxes, and accept those that reach a threshold from held-out sketches."""
+    """Keep the best of overlapping boxes, and accept those that reach a calibrated threshold."""
 
     name = "window_detections"
     fit_task_family = "CalibrateWindowThreshold"
     task_family = "SuppressOverlaps"
-    inputs = ("window_refinement",)
+    inputs = ("units", "window_context", "window_refinement")
     fit_subset = "calibration"
     state_layout: ClassVar[StateLayout] = {"threshold": (np.float64, ())}
 
@@ -46,6 +47,7 @@ class DetectionSelection(FittedStep):
         description="IoU with a better box of any class, both padded, that suppresses a box.",
     )
     constants: SpanConstants = SpanConstants()
+    weight_constants: WeightConstants = WeightConstants()
 
     def fit(self, batch: Batch) -> State:
         detections = self.select_detections(batch, 0.0)
@@ -57,7 +59,15 @@ class DetectionSelection(FittedStep):
     def select_detections(self, batch: Batch, threshold: float) -> pa.Table:
         state = batch.states["windows"]
 
-        def select_in_sketch(sketch: Sketch, frame: NormalizedPoints, refined: pa.Table) -> pa.Table:
+        def select_in_sketch(
+            sketch: Sketch, frame: NormalizedPoints, context: pa.Table, refined: pa.Table
+        ) -> pa.Table:
+            weights = weigh_boxes(
+                frame.normalize_boxes(decode_boxes(refined)), context, frame, self.weight_constants
+            )
+            refined = refined.drop_columns("score").append_column(
+                "score", [weights * refined["score"].to_numpy()]
+            )
             order, boxes, labels, scores = decode_ranked_boxes(
                 refined, state["classes"], frame, batch.box_margin
             )

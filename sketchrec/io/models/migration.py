@@ -99,17 +99,20 @@ ADDED_PARAMETERS: Parameters = {
             "hidden_sizes": [192, 128],
         },
     },
-    "window_detections": {"constants": {"span_tolerance": 0.06}},
-    "segments": {
-        "constants": {
-            "unit": {"weight_cap_quantile": 0.75, "trim_start": 0.1, "trim_stop": 0.8},
-            "outline_tolerance": 0.015,
-        },
+    "window_detections": {
+        "constants": {"span_tolerance": 0.06},
+        "weight_constants": {"neighbor_count": 6, "page_fraction": 0.87},
     },
+    "units": {"constants": {"weight_cap_quantile": 0.75, "trim_start": 0.1, "trim_stop": 0.8}},
+    "segments": {"constants": {"outline_tolerance": 0.015, "contact_distance": 0.06, "lead_length": 0.2}},
     "neighbors": {"constants": {"probe_spacing": 0.4, "segment_probe_limit": 12, "probe_neighbor_count": 24}},
-    "affinities": {"constants": {"resolution": 0.03, "sum_weight": 0.125}},
+    "affinities": {
+        "page_limit": 0,
+        "constants": {"resolution": 0.03, "sum_weight": 0.125, "spread_count": 12, "spread_distance": 0.7},
+    },
     "candidates": {"constants": {"edge_weight": 0.25, "logit_limit": 8.0, "prefixes_per_sequence": 5}},
     "shapes": {
+        "page_limit": 0,
         "constants": {
             "group_size": 8,
             "context_size": 4,
@@ -119,14 +122,47 @@ ADDED_PARAMETERS: Parameters = {
             "resolution": 0.03,
         },
     },
+    "selection": {"constants": {"contact_distance": 0.3, "connected_fraction": 0.42, "page_fraction": 0.04}},
+    "review": {
+        "constants": {
+            "class_weight": 1.5,
+            "disagreement_weight": 0.7,
+            "left_out_weight": 0.8,
+            "error_floor": 0.02,
+        }
+    },
     "scores": {"constants": {"probability_floor": 1e-4}},
 }
 # The arrays that format 1 lacks and that are the same in every model, by step name.
 ADDED_ARRAYS: Mapping[str, Mapping[str, Any]] = {
     "map_network": {"symbol_count": 0},
     "trajectory_network": {"symbol_count": 0},
-    "windows": {"unit_constants": [0.75, 0.1, 0.8], "point_spacing": 1 / 48},
+    "windows": {"point_spacing": 1 / 48, "speck_size": 0.0},
+    "segments": {"has_background": True, "cuts_lines": False},
 }
+
+
+def add_steps(method: str, parameters: MutableParameters, states: MutableStates) -> None:
+    """Add the conditioning, unit and context networks that change nothing, and the review."""
+    parameters["ink"] = {}
+    if method in ("window", "grouping"):
+        parameters["units"] = {}
+        shapes = [(26, 1), (1, 1), (1, 1)]
+        states["units"] = {
+            **{f"weights_{layer}": np.zeros(shape, np.float32) for layer, shape in enumerate(shapes)},
+            **{f"biases_{layer}": np.zeros(1, np.float32) for layer in range(len(shapes))},
+            "corrections": np.zeros(1),
+        }
+    if method == "window":
+        parameters["window_context"] = {}
+        shapes = [(78, 1), (1, 1), (1, 2)]
+        states["window_context"] = {
+            **{f"weights_{layer}": np.zeros(shape, np.float32) for layer, shape in enumerate(shapes)},
+            **{f"biases_{layer}": np.zeros(1, np.float32) for layer in range(2)},
+            "biases_2": np.array([0, -30], np.float32),
+        }
+    if method == "grouping":
+        parameters["review"], states["review"] = {}, {"weights": np.array([0.7, -1.5, -8.0])}
 
 
 def add_parameters(method: str, parameters: MutableParameters, states: MutableStates) -> None:
@@ -139,8 +175,22 @@ def add_arrays(method: str, parameters: MutableParameters, states: MutableStates
         states[step_name] |= {name: np.array(value) for name, value in ADDED_ARRAYS[step_name].items()}
 
 
+def add_foreign_head(method: str, parameters: MutableParameters, states: MutableStates) -> None:
+    """Give the graph network a head that finds all ink familiar, and the new score features no weight."""
+    if state := states.get("affinities"):
+        network_count, width, _ = state["network_node_hidden_weights"].shape
+        state["network_foreign_output_weights"] = np.zeros((network_count, width, 1), np.float32)
+        state["network_foreign_output_biases"] = np.full((network_count, 1), -30, np.float32)
+        states["scores"]["weights"] = np.append(states["scores"]["weights"], [0.0, 0.0])
+
+
 # Applied in order. Each may add, rename or replace steps, parameters and arrays, but modifies no array.
-REWRITES: tuple[Callable[[str, MutableParameters, MutableStates], None], ...] = (add_parameters, add_arrays)
+REWRITES: tuple[Callable[[str, MutableParameters, MutableStates], None], ...] = (
+    add_steps,
+    add_parameters,
+    add_arrays,
+    add_foreign_head,
+)
 
 
 def migrate_format_1(

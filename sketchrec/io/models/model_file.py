@@ -32,6 +32,7 @@ CHECKSUM_PLACEHOLDER = b"0" * 64
 
 def write_model(model: Model, path: Path, corpus_key: str | None = None) -> None:
     """Write a model atomically. `corpus_key` identifies its training data."""
+    model = model.drop_preliminary_arrays()
     try:
         check_states(model.method, model.states)
     except InputError as error:

@@ -16,14 +16,12 @@ from sketchrec.detectors.grouping.candidates import (
 )
 from sketchrec.detectors.grouping.membership import build_membership, encode_ink, match_groups
 from sketchrec.detectors.grouping.neighbors import ProbeConstants, connect_segments
-from sketchrec.detectors.grouping.segments import SegmentConstants, split_strokes
-from sketchrec.detectors.grouping.selection import select_disjoint_groups
+from sketchrec.detectors.grouping.shape_examples import compute_gradient
 from sketchrec.detectors.grouping.shape_features import GroupInk, ShapeConstants
-from sketchrec.detectors.grouping.shapes import compute_noisy_label_gradient
 from sketchrec.learning.logistic import Prior, fit_logistic_weights
 from sketchrec.neural.losses import compute_cross_entropy_gradient
 from sketchrec.sketch import Sketch
-from tests.detectors.grouping.graphs import build_random_graph
+from tests.detectors.grouping.graphs import build_random_graph, split_sketch
 
 # Three sides of a square in one stroke, and a separate line.
 STROKES = [[[0, 0], [10, 0], [10, 10], [0, 10]], [[20, 0], [20, 10]]]
@@ -58,9 +56,7 @@ def test_costs_are_negative_log_likelihoods(seed):
 def test_large_symbols_with_interleaved_strokes_are_the_cheapest_candidates():
     starts = [(index // 2, 2 * (index % 2)) for index in range(60)]
     graph = connect_segments(
-        split_strokes(
-            Sketch.from_strokes([[[x, y], [x, y + 1]] for x, y in starts]), np.inf, SegmentConstants()
-        ),
+        split_sketch(Sketch.from_strokes([[[x, y], [x, y + 1]] for x, y in starts]), np.inf),
         6,
         ProbeConstants(),
     )
@@ -77,7 +73,7 @@ def test_pruning_keeps_the_cheapest_groups_of_each_segment():
 
 
 def test_ink_of_groups_has_merged_spans_and_a_margin():
-    segments = split_strokes(Sketch.from_strokes(STROKES), 0.07, SegmentConstants())
+    segments = split_sketch(Sketch.from_strokes(STROKES), 0.07)
     table = pa.table(encode_ink(build_membership([(0, 1), (2,), (0, 2, 3)], 4), segments, 1.0))
     spans = [[tuple(span.values()) for span in row] for row in table["spans"].to_pylist()]
     assert spans == [[(0, 0, 2)], [(0, 2, 4)], [(0, 0, 1), (0, 2, 4), (1, 0, 2)]]
@@ -88,15 +84,13 @@ def test_groups_match_the_symbol_that_they_overlap_most():
     sketch = Sketch.from_strokes(STROKES)
     symbols = [sketch.build_symbol("A", [[0, 0, 1]]), sketch.build_symbol("B", [[0, 1, 4]])]
     membership = build_membership([(0,), (0, 1, 2), (3,)], 4)
-    indices, overlaps = match_groups(membership, split_strokes(sketch, 0.07, SegmentConstants()), symbols)
+    indices, overlaps = match_groups(membership, split_sketch(sketch, 0.07), symbols)
     assert indices.tolist() == [0, 1, -1]
     assert overlaps.tolist() == [1, pytest.approx(2 / 3), 0]
 
 
 def compute_group_features(strokes, groups):
-    graph = connect_segments(
-        split_strokes(Sketch.from_strokes(strokes), 0.07, SegmentConstants()), 6, ProbeConstants()
-    )
+    graph = connect_segments(split_sketch(Sketch.from_strokes(strokes), 0.07), 6, ProbeConstants())
     return GroupInk.from_groups(graph, build_membership(groups, len(graph.segments)), ShapeConstants())
 
 
@@ -118,11 +112,6 @@ def test_features_after_a_linear_map_equal_those_of_the_transformed_ink():
     np.testing.assert_allclose(features[0], features[1], atol=1e-3)
 
 
-def test_selection_is_greedy_and_disjoint():
-    members, offsets = [0, 1, 1, 2, 2, 3, 0], [0, 2, 4, 6, 7]
-    assert select_disjoint_groups(members, offsets, np.array([2.0, 3, 1, 0])) == [1, 3]
-
-
 @pytest.mark.parametrize("ceiling", [1, 0.9])
 @pytest.mark.parametrize(("row_count", "expected"), [(0, [0, 1]), (50_000, [-1, 2])])
 def test_logistic_weights_move_from_the_prior_to_the_data(row_count, expected, ceiling):
@@ -134,7 +123,8 @@ def test_logistic_weights_move_from_the_prior_to_the_data(row_count, expected, c
 
 def test_improbable_label_has_a_small_gradient_under_label_noise():
     logits, targets = np.array([[8.0, 0, 0]] * 2), np.array([[0.0, 1, 0], [0, 0, 1]])
-    trusting, doubting = (compute_noisy_label_gradient(logits, targets, noise) for noise in (0, 0.1))
+    extended_targets = np.hstack([targets, np.zeros((2, 2))])
+    trusting, doubting = (compute_gradient(logits, extended_targets, noise) for noise in (0, 0.1))
     np.testing.assert_allclose(trusting, compute_cross_entropy_gradient(logits, targets), atol=1e-4)
     assert np.abs(doubting[0]).max() < 0.01 * np.abs(trusting[0]).max()
     np.testing.assert_allclose(doubting[1], trusting[1])

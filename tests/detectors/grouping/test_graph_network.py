@@ -31,7 +31,8 @@ def compute_reference_logits(network, graph):
         nodes = nodes + apply_perceptron(f"pooling_{layer}", f"update_{layer}", np.hstack([pooled, nodes]))
         edges = edges + messages
     edge_logits = apply_perceptron("edge_hidden", "edge_output", edges + edges[graph.reverse_edges])
-    return apply_perceptron("node_hidden", "node_output", nodes), edge_logits[:, 0]
+    foreign_logits = apply_linear("foreign_output", nodes)
+    return apply_perceptron("node_hidden", "node_output", nodes), edge_logits[:, 0], foreign_logits[:, 0]
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +46,9 @@ def network(graph):
 
 
 def test_logits_match_the_reference(network, graph):
-    nodes, edges = classify_graph(Tape(network), graph, SUM_WEIGHT)
-    node_logits, edge_logits = compute_reference_logits(network, graph)
-    np.testing.assert_allclose(nodes.value, node_logits, atol=1e-4)
-    np.testing.assert_allclose(edges.value, edge_logits, atol=1e-4)
+    outputs = classify_graph(Tape(network), graph, SUM_WEIGHT)
+    for output, expected in zip(outputs, compute_reference_logits(network, graph), strict=True):
+        np.testing.assert_allclose(output.value, expected, atol=1e-4)
 
 
 def test_gradients_match_finite_differences(network, graph):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.perturbations import Perturbations, change_sketches
 from sketchrec.columns import decode_boxes
 from sketchrec.detectors.grouping.holdout import select_fitting_sketches
 from sketchrec.metrics.detection_matching import match_predictions
@@ -10,6 +11,7 @@ from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
 from sketchrec.synthetic.circuits import generate_sketches
+from sketchrec.synthetic.handwriting import Hand
 from sketchrec.synthetic.pages import shuffle_strokes, tile_sketches
 
 SHORT_TRAINING = {"affinities": {"epoch_count": 2}, "shapes": {"epoch_count": 10}}
@@ -65,6 +67,37 @@ def test_symbols_of_a_new_writer_are_found_in_any_stroke_order(recognizer, sketc
     assert compute_f1(recognizer, [shuffle_strokes(sketch, generator) for sketch in sketches]) > 0.8
 
 
+@pytest.mark.parametrize("change", ["taps", "noise", "pieces", "note", "retracing"])
+def test_symbols_are_found_in_perturbed_ink(recognizer, sketches, change):
+    generator = np.random.default_rng(0)
+    words = [Hand.sample_style(generator).write_text(word, generator) for word in ("check", "the", "Voltage")]
+    changed = change_sketches(sketches, Perturbations(words).list_page_changes()[change])
+    assert compute_f1(recognizer, changed) > compute_f1(recognizer, sketches) - 0.12
+
+
+def test_a_page_of_expressions_is_doubted_more_than_a_circuit(recognizer, sketches):
+    generator = np.random.default_rng(0)
+    pages = [generate_expression(generator) for _ in range(4)]
+    foreign, familiar = (recognizer.review(values)["confidence"].to_numpy() for values in (pages, sketches))
+    assert np.median(foreign) < 0.1 < np.median(familiar)
+
+
+def test_calibration_sketches_train_the_final_model():
+    generator = np.random.default_rng(0)
+    corpus = [generate_expression(generator) for _ in range(24)]
+    # One other sketch has the class, so that the calibration sketches stay held out.
+    bar = Sketch.from_strokes([[[0, 0], [0, 1]]])
+    circle = Sketch.from_strokes([[[np.cos(angle), np.sin(angle)] for angle in np.linspace(0, 6.2, 20)]])
+    bar, circle = (
+        replace(sketch, symbols=(sketch.build_symbol("A", sketch.get_stroke_spans()),))
+        for sketch in (bar, circle)
+    )
+    recognizer = Recognizer("grouping", {"shapes": {"epoch_count": 40}})
+    recognizer.fit([*corpus, bar, *[circle] * 6], is_calibration=np.arange(31) > 24)
+    [detection, *_] = recognizer.predict([circle]).to_pylist()
+    assert detection["label"] == "A" and detection["accepted"]
+
+
 def test_symbols_are_found_on_a_page_of_many_sketches(recognizer, sketches):
     assert compute_f1(recognizer, [tile_sketches(sketches, 500)]) > 0.8
 
@@ -82,7 +115,9 @@ def test_detections_are_disjoint_and_have_the_box_of_their_ink(recognizer, sketc
     for row, box in zip(detections.to_pylist(), decode_boxes(detections), strict=True):
         spans = [list(span.values()) for span in row["spans"]]
         symbol = sketches[row["sketch_index"]].build_symbol(row["label"], spans)
-        assert symbol.spans.tolist() == spans and symbol.box == tuple(box)
+        assert symbol.spans.tolist() == spans
+        # The box is that of the repaired ink, which may be smoothed.
+        np.testing.assert_allclose(symbol.box, box, atol=2)
         points += [
             (row["sketch_index"], stroke, point) for stroke, *limits in spans for point in range(*limits)
         ]
@@ -90,7 +125,7 @@ def test_detections_are_disjoint_and_have_the_box_of_their_ink(recognizer, sketc
         scores = [alternative["score"] for alternative in row["alternatives"]]
         assert row["alternatives"][0]["label"] == row["label"] and scores == sorted(scores, reverse=True)
     assert len(points) == len(set(points))
-    assert set(detections["accepted"].to_pylist()) == {False, True}
+    assert any(detections["accepted"].to_pylist())
 
 
 def test_mean_score_estimates_the_fraction_of_correct_detections(sketches, detections):

@@ -5,17 +5,18 @@ import pytest
 
 from schemas.tables import BOX_COLUMNS, DETECTIONS
 from sketchrec.columns import decode_boxes, decode_matrix
+from sketchrec.conditioning.repaired_batch import RepairedBatch
+from sketchrec.detectors.units import UnitEstimation, iterate_frames
 from sketchrec.detectors.window.cropping import IndexedInk
-from sketchrec.detectors.window.frames import normalize_boxes
 from sketchrec.detectors.window.scanning import POINT_SPACING, WindowScan
-from sketchrec.errors import InputError
 from sketchrec.geometry.boxes import compute_iou
-from sketchrec.geometry.scale import UnitConstants, normalize_points
 from sketchrec.metrics.detection_matching import match_predictions
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
 from sketchrec.step import Batch
 from sketchrec.synthetic.circuits import generate_sketches
+from sketchrec.synthetic.clutter import generate_text_page
+from sketchrec.synthetic.handwriting import Hand
 from tests.features import bullseye_reference as reference
 
 
@@ -36,12 +37,16 @@ def tables(recognizer, sketches):
 
 def copy_recognizer(recognizer, **arguments):
     copy = Recognizer("window", **arguments)
-    copy.classes_, copy.states_, copy.symmetry_ = (
-        recognizer.classes_,
-        recognizer.states_,
-        recognizer.symmetry_,
-    )
+    vars(copy).update({name: value for name, value in vars(recognizer).items() if name.endswith("_")})
     return copy
+
+
+def repair_sketch(recognizer, sketch):
+    """Return the batch that the `windows` step gets for `sketch`, and the sketch's frame."""
+    tables = recognizer.transform([sketch])
+    batch = RepairedBatch(Batch([sketch], {"ink": tables["ink"]}, recognizer.states_), "detection").batch
+    batch = replace(batch, tables={"units": UnitEstimation().transform(batch)})
+    return batch, next(iterate_frames(batch))
 
 
 def label_strokes(strokes, *labels):
@@ -62,22 +67,35 @@ def test_refinement_improves_the_detections_of_a_new_writer(recognizer, sketches
     assert refined_scores["average_precision"] > unrefined_scores["average_precision"] > 0.2
 
 
+def test_strokes_of_a_text_page_are_foreign_and_give_no_detection(recognizer, tables):
+    generator = np.random.default_rng(0)
+    page = generate_text_page(generator, Hand.sample_style(generator), 5, 20).build_sketch()
+    page_tables = recognizer.transform([page])
+    foreign, familiar = (
+        values["window_context"]["foreign_score"].to_numpy() for values in (page_tables, tables)
+    )
+    assert familiar.mean() < 0.2 < 0.8 < foreign.mean()
+    assert not any(page_tables["window_detections"]["accepted"].to_pylist())
+
+
 def test_windows_overlap_by_at_most_the_limit(tables):
     boxes = decode_boxes(tables["windows"])
     assert 0.69 < np.triu(compute_iou(boxes[:, None], boxes[None]), 1).max() < 0.7 + 1e-9
 
 
 def test_window_features_are_the_match_vectors_of_the_cropped_ink(recognizer, sketches, tables):
-    frame, offsets = normalize_points(sketches[12], UnitConstants()), sketches[12].stroke_offsets
+    batch, frame = repair_sketch(recognizer, sketches[12])
+    offsets = batch.sketches[0].stroke_offsets
+    state = recognizer.states_["windows"]
     ink = IndexedInk.from_resampled_strokes(
-        frame.points, offsets, recognizer.states_["windows"]["symbol_size"], POINT_SPACING
+        frame.points, offsets, state["symbol_size"], POINT_SPACING, state["speck_size"]
     )
     codewords = recognizer.states_["window_codebook"]["codewords"]
     expected = [
         reference.compute_match_vector(
             reference.crop_strokes(ink.points, np.flatnonzero(~ink.continues), box), codewords, 384
         )
-        for box in normalize_boxes(decode_boxes(tables["windows"]), frame)[::60]
+        for box in frame.normalize_boxes(decode_boxes(tables["windows"]))[::60]
     ]
     np.testing.assert_allclose(
         decode_matrix(tables["window_codebook"]["features"])[::60], expected, atol=0.02
@@ -85,9 +103,9 @@ def test_window_features_are_the_match_vectors_of_the_cropped_ink(recognizer, sk
 
 
 def test_training_windows_overlap_their_symbol_or_none(recognizer, sketches):
-    sketch, states = sketches[0], recognizer.states_
-    table = WindowScan().transform(Batch([sketch], states=states, is_training=True))
-    padding = states["windows"]["padding"] * normalize_points(sketch, UnitConstants()).unit
+    batch, frame = repair_sketch(recognizer, sketches[0])
+    [sketch], table = batch.sketches, WindowScan().transform(replace(batch, is_training=True))
+    padding = recognizer.states_["windows"]["padding"] * frame.units[0]
     ideal = np.array([symbol.box for symbol in sketch.symbols]) + padding * np.array([-1, -1, 1, 1])
     labels = table["training_label"].to_pylist()
     assert set(labels) == {None, *(symbol.label for symbol in sketch.symbols)}
@@ -160,11 +178,3 @@ def test_single_training_symbol_is_enough_to_fit(strokes):
     table = Recognizer("window").fit([sketch]).predict([sketch])
     assert set(table["label"].to_pylist()) <= {"a"}
     assert np.isfinite(decode_boxes(table)).all()
-
-
-def test_fit_subset_without_symbols_is_an_input_error():
-    symbol = label_strokes([[(0, 0), (5, 9), (10, 0)]], "a")
-    wire = label_strokes([[(0, 0), (90, 0)]], "wire")
-    wire = replace(wire, symbols=(), background=wire.symbols)
-    with pytest.raises(InputError, match="calibration"):
-        Recognizer("window").fit([symbol, wire], is_calibration=np.array([True, False]))

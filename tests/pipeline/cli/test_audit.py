@@ -63,7 +63,7 @@ def test_inspect_traces_lineage_to_the_source_files(read_output):
     artifact = read_output("inspect", "centroids", "--json")
     assert artifact["parameters"] == {"sign": 1}
     stages = {entry["name"].partition("/")[0] for entry in artifact["lineage"]}
-    assert stages == {"centroids", "centroids.fit", "extents", "folds", "ingest", "sources"}
+    assert stages == {"centroids", "centroids.fit", "extents", "folds", "ingest", "ink", "sources"}
     assert "writer0/added.ndjson" in {file["path"] for file in artifact["source_files"]}
     score = next(
         column for column in artifact["tables"]["rows.parquet"]["columns"] if column["name"] == "score"

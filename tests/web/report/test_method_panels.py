@@ -43,14 +43,14 @@ def test_report_shows_steps_codebook_and_correspondences(open_report, fitted_run
     expect(page.locator("#correspondences svg:first-child g")).to_have_count(len(primitives))
 
 
-def test_every_step_adds_geometry_to_the_drawing(fitted_run, tmp_path):
+def test_every_step_is_drawn_and_those_with_geometry_add_it(fitted_run, tmp_path):
     sketch = list(fitted_run.sketches.values())[-1]
     for method in fitted_run.recognizers:
         for step in get_method(method).step_classes:
             table = load_drawable_table(fitted_run, method, step.name, sketch.sketch_id)
             draw_sketch(sketch, table, tmp_path / "step.svg")
             paths = list(etree.parse(tmp_path / "step.svg").iter("{*}path"))
-            assert len(paths) > sketch.stroke_count, step.name
+            assert len(paths) >= sketch.stroke_count + (step.name not in ("ink", "review")), step.name
 
 
 def test_drawable_candidates_have_the_boxes_of_their_scored_rows(fitted_run):

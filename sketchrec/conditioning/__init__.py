@@ -1,0 +1,1 @@
+"""The repair of ink that every method starts with."""
