@@ -1,4 +1,4 @@
-"""Fail if an evaluation of mit-circuits scores clearly below the figures in docs/results.md."""
+"""Fail if the two-fold evaluation of mit-circuits in `.ci/run` scores clearly lower than it has."""
 
 import json
 import sys
@@ -6,12 +6,12 @@ from pathlib import Path
 
 # About two points below the measured scores, since rounding differs between processors.
 MINIMUM_SCORES = {
-    ("classification", "bullseye", "accuracy"): 0.91,
-    ("classification", "zernike", "accuracy"): 0.80,
-    ("classification", "structural", "accuracy"): 0.76,
-    ("classification", "fusion", "accuracy"): 0.955,
+    ("classification", "bullseye", "accuracy"): 0.885,
+    ("classification", "zernike", "accuracy"): 0.76,
+    ("classification", "structural", "accuracy"): 0.78,
+    ("classification", "fusion", "accuracy"): 0.94,
     ("detection", "window", "f1"): 0.89,
-    ("detection", "grouping", "f1"): 0.94,
+    ("detection", "grouping", "f1"): 0.93,
 }
 
 metrics = json.loads(Path(sys.argv[1]).read_text())
