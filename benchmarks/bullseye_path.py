@@ -16,12 +16,11 @@ from threadpoolctl import threadpool_limits
 from sketchrec.classifiers.bullseye.encoding import SymbolCodebook
 from sketchrec.classifiers.bullseye.extraction import BullseyeExtraction
 from sketchrec.columns import decode_boxes, decode_matrix
-from sketchrec.detectors.rows import iterate_sketch_rows
+from sketchrec.detectors.units import UnitEstimation
 from sketchrec.detectors.window.encoding import WindowCodebook
+from sketchrec.detectors.window.frames import iterate_framed_rows
 from sketchrec.detectors.window.scanning import POINT_SPACING, WindowScan
 from sketchrec.geometry.ragged import compute_offsets
-from sketchrec.geometry.scale import normalize_points
-from sketchrec.geometry.unit import UnitConstants
 from sketchrec.io.corpus import load_corpus
 from sketchrec.recognizer import Recognizer
 from sketchrec.sketch import Sketch
@@ -77,14 +76,20 @@ def benchmark_symbols(sketches: Sequence[Sketch], recognizer: Recognizer) -> Non
 
 def benchmark_windows(training: Sequence[Sketch], sketches: Sequence[Sketch], recognizer: Recognizer) -> None:
     scan, step, codebook = WindowScan(), WindowCodebook(), recognizer.states_["codebook"]
-    batch = Batch(sketches, states={scan.name: scan.fit(Batch(training)), step.name: codebook})
-    batch = replace(batch, tables={scan.name: scan.transform(batch)})
+    units = UnitEstimation()
+    states = {step.name: codebook, units.name: units.fit(Batch(training))}
+    training_batch, batch = (
+        Batch(part, {units.name: units.transform(Batch(part, states=states))}, states)
+        for part in (training, sketches)
+    )
+    # The reference keeps specks.
+    states[scan.name] = {**scan.fit(training_batch), "speck_size": np.array(0.0)}
+    batch = replace(batch, tables={**batch.tables, scan.name: scan.transform(batch)})
     spacing = POINT_SPACING * float(batch.states[scan.name]["symbol_size"])
 
     def run_reference() -> list:
         vectors = []
-        for sketch, (windows,) in iterate_sketch_rows(batch, step.inputs):
-            frame = normalize_points(sketch, UnitConstants())
+        for sketch, frame, (windows,) in iterate_framed_rows(batch, step.inputs):
             strokes = np.split(frame.points, sketch.stroke_offsets[1:-1])
             strokes = reference.resample_strokes(strokes, spacing, point_limit=2**22)
             points, offsets = np.concatenate(strokes), compute_offsets([len(stroke) for stroke in strokes])
