@@ -9,6 +9,9 @@ from sketchrec.geometry.unit import SPECK_SIZE, find_ruling
 
 FEATURE_COUNT = 26
 NEIGHBOR_COUNT = 6
+# The spacing of strokes is at most this multiple of their median distance to the neighbor of this rank.
+SPACING_FACTOR = 0.55
+SPACING_NEIGHBOR_RANK = 16
 # In length units.
 COORDINATE_LIMIT = 1e5
 SIZE_LIMIT = 20
@@ -42,6 +45,11 @@ def compute_stroke_features(frame: NormalizedPoints, offsets: np.ndarray) -> tup
         region_sizes = np.minimum(
             region_sizes, np.hypot(*inner[:, 2:].max(axis=0) - inner[:, :2].min(axis=0))
         )
+    spacings = region_sizes / np.sqrt(region_counts)
+    if count > SPACING_NEIGHBOR_RANK:
+        # Empty space between the drawings of a page says nothing about their unit.
+        local_distances = KDTree(centers).query(centers, [SPACING_NEIGHBOR_RANK + 1])[0]
+        spacings = np.minimum(spacings, SPACING_FACTOR * np.median(local_distances))
     sizes = [
         diagonals,
         extents.min(axis=1),
@@ -53,7 +61,7 @@ def compute_stroke_features(frame: NormalizedPoints, offsets: np.ndarray) -> tup
         end_distances[:, :, 1].mean(axis=0),
         *np.sort(diagonals[adjacent], axis=1).T,
         *np.sort(np.hypot(*(centers[adjacent] - centers[:, None]).T), axis=0),
-        region_sizes / np.sqrt(region_counts),
+        spacings,
         np.bincount(regions, np.minimum(lengths, SIZE_LIMIT))[regions] / region_counts,
     ]
     winding = np.log(lengths / diagonals + 0.1)
